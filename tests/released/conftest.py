@@ -1,0 +1,3 @@
+from tests.released.plant import released
+
+__all__ = ["released"]
