@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from inspector.config import Truth
-from inspector.metrics.classes import DEFECT, GOOD, UNVERIFIED
+from inspector.core.codes import DEFECT, GOOD, UNVERIFIED
 from inspector.metrics.confusion import confusion
 from inspector.metrics.groups import Groups
 from inspector.metrics.weights import weigh

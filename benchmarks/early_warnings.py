@@ -13,8 +13,8 @@ import numpy as np
 import pandas as pd
 from scipy.signal import lfilter
 
-from inspector.alerts.reject_rate import reject_rate_findings
-from inspector.alerts.silence import no_data_findings, no_truth_findings
+from inspector.rules.reject_rate.rule import reject_rate_findings
+from inspector.rules.silence import no_data_findings, no_truth_findings
 
 YEAR = 1095
 SHIFT_NAMES = np.array(["day", "swing", "night"])

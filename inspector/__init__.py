@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from inspector.errors import ConfigError, InspectorError
+from inspector.core.errors import ConfigError, InspectorError
 
 if TYPE_CHECKING:
     from inspector.api import (

@@ -9,12 +9,12 @@ from typing import Any
 
 import pandas as pd
 
-from inspector.analysis import Record, Slice
 from inspector.analysis.regimes import score_extremes
+from inspector.analysis.snapshot import Slice, Snapshot
 from inspector.config import Config, load_config, parse_config
 from inspector.config.model import Columns
-from inspector.errors import ConfigError
-from inspector.fields import FIGURES
+from inspector.core.errors import ConfigError
+from inspector.core.fields import FIGURES
 from inspector.history.database import open_history
 from inspector.metrics.confusion import CELLS, class_report
 from inspector.metrics.curves import Curve
@@ -47,8 +47,8 @@ def metrics_from_history(
     last: Day = None,
 ) -> pd.DataFrame:
     """One row for each group of the stored history; `by=[]` pools everything. `first` and `last` are included."""
-    with open_record(config) as record:
-        return metrics_table(record, Slice(line, shift, batch, _day(first), _day(last)), by)
+    with open_snapshot(config) as snapshot:
+        return metrics_table(snapshot, Slice(line, shift, batch, _day(first), _day(last)), by)
 
 
 def evaluate_history(
@@ -60,8 +60,8 @@ def evaluate_history(
     first: Day = None,
     last: Day = None,
 ) -> Evaluation:
-    with open_record(config) as record:
-        return _evaluate(record, Slice(line, shift, batch, _day(first), _day(last)))
+    with open_snapshot(config) as snapshot:
+        return _evaluate(snapshot, Slice(line, shift, batch, _day(first), _day(last)))
 
 
 def metrics_from_predictions(
@@ -73,37 +73,37 @@ def metrics_from_predictions(
     `truth`, and the keys of `source` in a config: `columns`, `threshold`, `values`, `exclude` and so on. What was set
     aside, by reason, is in the result's `attrs["set_aside"]`.
     """
-    with _record_of(predictions, timezone, shifts, settings) as record:
-        table = metrics_table(record, Slice(), by)
-        table.attrs["set_aside"] = record.set_aside.groupby("reason")["rows"].sum().to_dict()
+    with _snapshot_of(predictions, timezone, shifts, settings) as snapshot:
+        table = metrics_table(snapshot, Slice(), by)
+        table.attrs["set_aside"] = snapshot.set_aside.groupby("reason")["rows"].sum().to_dict()
         return table
 
 
 def evaluate_predictions(
     predictions: pd.DataFrame, *, timezone: str, shifts: Mapping[str, str], **settings: Any
 ) -> Evaluation:
-    with _record_of(predictions, timezone, shifts, settings) as record:
-        return _evaluate(record, Slice())
+    with _snapshot_of(predictions, timezone, shifts, settings) as snapshot:
+        return _evaluate(snapshot, Slice())
 
 
-def metrics_table(record: Record, part: Slice, by: Sequence[str]) -> pd.DataFrame:
+def metrics_table(snapshot: Snapshot, part: Slice, by: Sequence[str]) -> pd.DataFrame:
     keys = list(dict.fromkeys([by] if isinstance(by, str) else by))
-    return record.select(part, keys).figures(keys)[[*keys, *FIGURES]]
+    return snapshot.select(part, keys).figures(keys)[[*keys, *FIGURES]]
 
 
 @contextmanager
-def open_record(config: Config | str | Path) -> Iterator[Record]:
+def open_snapshot(config: Config | str | Path) -> Iterator[Snapshot]:
     config = config if isinstance(config, Config) else load_config(config, history_only=True)
     with open_history(config) as history, history.reading() as connection:
-        yield Record(connection, config, datetime.now(UTC))
+        yield Snapshot(connection, config, datetime.now(UTC))
 
 
 @contextmanager
-def _record_of(
+def _snapshot_of(
     predictions: pd.DataFrame, timezone: str, shifts: Mapping[str, str], settings: dict[str, Any]
-) -> Iterator[Record]:
+) -> Iterator[Snapshot]:
     """Puts the rows through the nightly job's own path, into a history in memory."""
-    from inspector.intake.update import update_history
+    from inspector.intake.ingest import update_history
     from inspector.source.frame import Frame
 
     truth = settings.pop("truth", None)
@@ -114,11 +114,11 @@ def _record_of(
     with open_history(config, create=True) as history:
         update_history(history, Frame(predictions), config, now)
         with history.reading() as connection:
-            yield Record(connection, config, now)
+            yield Snapshot(connection, config, now)
 
 
-def _evaluate(record: Record, part: Slice) -> Evaluation:
-    selection = record.select(part)
+def _evaluate(snapshot: Snapshot, part: Slice) -> Evaluation:
+    selection = snapshot.select(part)
     if selection.tallies.empty:
         raise ConfigError("There are no units in this slice. Check the batch and the days.")
     pooled = selection.grouped()

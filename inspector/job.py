@@ -5,18 +5,17 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-from inspector.alerts.alert import Alert
 from inspector.alerts.update import update_alerts
-from inspector.analysis import Record
-from inspector.analysis.export import refresh_shift_metrics
+from inspector.analysis.shift_metrics import refresh_shift_metrics
+from inspector.analysis.snapshot import Snapshot
 from inspector.config import Config
-from inspector.delivery.check import unknown_lines
+from inspector.core.alert import Alert
 from inspector.delivery.outages import PAGES
 from inspector.delivery.outbox import queue_notices
+from inspector.delivery.probe import unknown_lines
 from inspector.history.alerts import load_alerts
+from inspector.intake.ingest import Intake, ReadOptions, update_history
 from inspector.intake.pull import Progress
-from inspector.intake.update import Intake, Scope, update_history
-from inspector.reports import draw_reports
 from inspector.source.reader import reader_for
 from inspector.supervision import supervised_run
 
@@ -24,7 +23,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Outcome:
+class JobResult:
     intake: Intake
     unresolved: list[Alert]
     dashboard: Path | None
@@ -34,8 +33,12 @@ class Outcome:
 
 
 def run_job(
-    config: Config, now: datetime, scope: Scope = Scope(), report: bool = True, progress: Progress = lambda _: None
-) -> Outcome:
+    config: Config,
+    now: datetime,
+    scope: ReadOptions = ReadOptions(),
+    report: bool = True,
+    progress: Progress = lambda _: None,
+) -> JobResult:
     """Raises if the lines could not be judged. What went wrong after that is in the outcome's `problems`."""
     dashboard = None
     with supervised_run(config, now) as run:
@@ -45,17 +48,20 @@ def run_job(
 
         progress("Judging the lines")
         with history.writing() as connection:
-            judgement, changes = update_alerts(record := Record(connection, config, now))
+            judgement, changes = update_alerts(snapshot := Snapshot(connection, config, now))
             queue_notices(connection, config, changes, now)
             unresolved = [alert for alert in load_alerts(connection) if not alert.resolved]
-            for warning in unknown_lines(config, record.lines):
+            for warning in unknown_lines(config, snapshot.lines):
                 log.warning("Warning: %s", warning)
         refresh_shift_metrics(history, config, now)
 
         if report:
             progress("Drawing the pages")
-            with run.surviving(PAGES):
-                drawn = draw_reports(history, config, now, judgement.recall)
+            with run.surviving(PAGES), history.reading() as connection:
+                # matplotlib takes a second to load, which a run without pages is spared.
+                from inspector.reports.dashboard import draw_dashboard
+
+                drawn = draw_dashboard(Snapshot(connection, config, now), judgement.recall)
                 dashboard, run.facts["nightly_reports"] = drawn.dashboard, len(drawn.nightly)
         progress("Telling the channels")
-    return Outcome(intake, unresolved, dashboard, run.delivery.sent, run.problems)
+    return JobResult(intake, unresolved, dashboard, run.delivery.sent, run.problems)

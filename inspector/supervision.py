@@ -9,19 +9,19 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any
 
-from inspector.alerts.wording import duration
 from inspector.config import Config
+from inspector.core.errors import InspectorError, first_line
+from inspector.core.secrets import redact
 from inspector.delivery.deliver import Delivery
 from inspector.delivery.heartbeat import beat
 from inspector.delivery.outages import RUN
-from inspector.errors import InspectorError, first_line
 from inspector.history import runs
 from inspector.history.database import History, open_history
 from inspector.history.lock import RunInProgress, run_lock
-from inspector.secrets import redact
+from inspector.text.formats import duration
 
 if TYPE_CHECKING:
-    from inspector.intake.update import Intake
+    from inspector.intake.ingest import Intake
 
 log = logging.getLogger(__name__)
 
@@ -90,7 +90,7 @@ class Run:
             self.delivery.problems.append(problem)
         if self._id is None:
             return
-        status = runs.Status.FAILED if self.problems else runs.Status.OK
+        status = runs.RunStatus.FAILED if self.problems else runs.RunStatus.OK
         self.facts |= {
             "seconds": round(time.monotonic() - self._started, 3),
             "sent": self.delivery.sent,

@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 
 from inspector.cli import app
 from inspector.config import model
-from inspector.delivery.check import check_channels
+from inspector.delivery.probe import check_channels
 from tests.plant import simulate
 from tests.source.expected import NOW, assert_holds, usual_rows
 
@@ -94,7 +94,11 @@ def test_an_example_of_a_source_gives_the_right_counts(plant, source):
 
 def test_the_reference_names_every_setting():
     named = set(re.findall(r"`(\w+)`", (CHECKOUT / "docs/config.md").read_text("utf-8")))
-    keys = {field.alias or name for part in model.Section.__subclasses__() for name, field in part.model_fields.items()}
+    keys = {
+        field.alias or name
+        for part in model.ConfigSection.__subclasses__()
+        for name, field in part.model_fields.items()
+    }
     assert keys <= named
 
 

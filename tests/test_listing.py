@@ -8,7 +8,7 @@ import sys
 import pytest
 
 import inspector
-from inspector.fields import FIGURES
+from inspector.core.fields import FIGURES
 from tests.plant import simulate
 
 NAMES = ["2호기", "L/1", "..", "CON", "_x", "$5 $6", "<b>", "=1+1", "L1", "l1", "[bold]", "007"]

@@ -21,7 +21,7 @@ from benchmarks.detection.measure import (
     stays_one,
 )
 from benchmarks.detection.peers import CAP, REFERENCE, YEAR
-from inspector.alerts.recall import effort_to_see, judge_recall
+from inspector.rules.recall import effort_to_see, judge_recall
 
 # The other rules are cheap, and the oracle's delay is the yardstick, so they get many runs.
 PEER_YEARS, PEER_DROPS = 1000, 4000

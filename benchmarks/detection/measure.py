@@ -6,7 +6,7 @@ import numpy as np
 
 from benchmarks.detection.lines import draw, frame, simulate, starts
 from benchmarks.detection.peers import CAP, REFERENCE
-from inspector.alerts.recall import judge_recall
+from inspector.rules.recall import judge_recall
 
 
 @dataclass(frozen=True)

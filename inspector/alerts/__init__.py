@@ -1,1 +1,1 @@
-"""Figures in, alerts out."""
+"""The life of the stored alerts: opened and ended by findings, acknowledged by users."""

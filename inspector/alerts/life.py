@@ -6,13 +6,14 @@ from datetime import datetime
 from itertools import count
 from typing import Any
 
-from inspector.alerts.alert import RECALL_KINDS, Alert, Change, Resolution, State, Step, lets_defects_through
-from inspector.alerts.finding import Finding, Kind
+from inspector.core.alert import Alert, AlertChange, Resolution, State, Step
+from inspector.core.finding import Finding
+from inspector.text.messages import wording
 
 
 def reconcile(
     alerts: Sequence[Alert], findings: Sequence[Finding], retired: Collection[str], first_run: datetime, now: datetime
-) -> list[Change]:
+) -> list[AlertChange]:
     """New ids follow the order of detection, so one run over a year numbers its alerts as nightly runs would."""
     findings = sorted(findings, key=lambda found: (found.detected, found.line or "", found.kind, found.topic))
     matched = _match(alerts, findings)
@@ -56,16 +57,16 @@ def _match(alerts: Sequence[Alert], findings: Sequence[Finding]) -> dict[int, Al
     return matched
 
 
-def _problem(trouble: Alert | Finding) -> object:
-    if trouble.kind is Kind.DATA:
+def _problem(trouble: Finding) -> object:
+    if trouble.traits.is_about_rows:
         # An unknown word is one problem, however many lines it spreads to.
         return trouble.kind, trouble.topic
     # The rules that watch for escapes take over from one another as truth comes in.
-    return trouble.line if lets_defects_through(trouble) else (trouble.kind, trouble.topic, trouble.line)
+    return trouble.line if trouble.lets_defects_through else (trouble.kind, trouble.topic, trouble.line)
 
 
 def _overlap(alert: Alert, finding: Finding) -> bool:
-    if alert.kind is Kind.DATA:
+    if alert.traits.is_about_rows:
         return alert.resolved is None
     if alert.resolution is Resolution.ACCEPTED and finding.kind is not alert.kind:
         return False
@@ -75,49 +76,41 @@ def _overlap(alert: Alert, finding: Finding) -> bool:
 
 
 def _as_found(finding: Finding) -> dict[str, Any]:
-    names = ("kind", "line", "topic", "onset", "detected", "message", "evidence")
-    return {name: getattr(finding, name) for name in names} | {
-        "earliest_onset": finding.earliest_onset or finding.onset
-    }
+    """The fields that an alert takes from its newest finding."""
+    return vars(finding) | {"message": wording(finding).message}
 
 
-def _open(new_id: int, finding: Finding, first_run: datetime, now: datetime) -> Change:
-    alert = Alert(
-        id=new_id,
-        state=State.OPEN,
-        worsened=finding.worsened,
-        opened_at=now,
-        first_message=finding.message,
-        first_evidence=finding.evidence,
-        **_as_found(finding),
-    )
+def _open(new_id: int, finding: Finding, first_run: datetime, now: datetime) -> AlertChange:
+    alert = Alert(id=new_id, state=State.OPEN, opened_at=now, **_as_found(finding))
     if finding.resolved is None:
-        return Change(Step.OPENED, alert)
-    alert = replace(alert, state=State.RESOLVED, resolved=finding.resolved, resolution=Resolution.RECOVERED)
-    return Change(Step.RECORDED if finding.resolved <= first_run else Step.CAME_AND_WENT, alert)
+        return AlertChange(Step.OPENED, alert)
+    alert = replace(alert, state=State.RESOLVED, resolution=Resolution.RECOVERED)
+    return AlertChange(Step.RECORDED if finding.resolved <= first_run else Step.CAME_AND_WENT, alert)
 
 
-def _follow(before: Alert, finding: Finding) -> Change:
+def _follow(before: Alert, finding: Finding) -> AlertChange:
     # Late truth about the time before a fix is not a relapse.
     seen_until = (before.onset, before.worsened, before.fixed_at)
     worse = finding.worsened is not None and finding.worsened > max(known for known in seen_until if known)
-    alert = replace(before, worsened=finding.worsened if worse else before.worsened, **_as_found(finding))
+    alert = replace(before, **_as_found(replace(finding, worsened=finding.worsened if worse else before.worsened)))
     if finding.resolved is not None:
         accepted = before.accepted_at is not None and finding.resolved <= before.accepted_at
         resolution = Resolution.ACCEPTED if accepted else Resolution.RECOVERED
-        alert = replace(alert, state=State.RESOLVED, resolved=finding.resolved, resolution=resolution)
-        return Change(Step.UPDATED if before.state is State.RESOLVED else Step.RESOLVED, alert, before)
+        alert = replace(alert, state=State.RESOLVED, resolution=resolution)
+        return AlertChange(Step.UPDATED if before.state is State.RESOLVED else Step.RESOLVED, alert, before)
     if worse or before.state is State.RESOLVED:
         # Whatever was done about it did not hold, so it needs a fresh look, and its suspect window is open again.
-        cleared = ("acknowledged_at", "acknowledged_by", "note", "fixed_at", "resolved", "resolution")
+        cleared = ("acknowledged_at", "acknowledged_by", "note", "fixed_at", "resolution")
         unset: dict[str, Any] = dict.fromkeys(cleared)
-        return Change(Step.REOPENED, replace(alert, state=State.OPEN, **unset), before)
-    confirmed = before.kind is Kind.REJECT_RATE and finding.kind in RECALL_KINDS
-    return Change(Step.CONFIRMED if confirmed else Step.UPDATED, alert, before)
+        return AlertChange(Step.REOPENED, replace(alert, state=State.OPEN, **unset), before)
+    confirmed = finding.traits.judges_recall and not before.traits.judges_recall
+    return AlertChange(Step.CONFIRMED if confirmed else Step.UPDATED, alert, before)
 
 
-def _close(before: Alert, retired: bool, now: datetime) -> Change:
+def _close(before: Alert, retired: bool, now: datetime) -> AlertChange:
     """No rule reports this trouble any more, not even as past."""
-    ordinary = Resolution.RECOVERED if before.kind is Kind.DATA else Resolution.WITHDRAWN
+    ordinary = Resolution.RECOVERED if before.traits.is_about_rows else Resolution.WITHDRAWN
     resolution = Resolution.RETIRED if retired else ordinary
-    return Change(Step.RESOLVED, replace(before, state=State.RESOLVED, resolved=now, resolution=resolution), before)
+    return AlertChange(
+        Step.RESOLVED, replace(before, state=State.RESOLVED, resolved=now, resolution=resolution), before
+    )

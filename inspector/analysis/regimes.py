@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 
 from inspector.analysis.selection import Selection
 from inspector.config.model import Source
-from inspector.metrics.classes import DEFECT
+from inspector.core.arrays import Floats
+from inspector.core.codes import DEFECT
 from inspector.metrics.cutoffs import Cutoffs, cutoffs_of, fewest_contradictions
-from inspector.metrics.groups import Floats, Groups
+from inspector.metrics.groups import Groups
 from inspector.metrics.histogram import extremes
 from inspector.metrics.ranking import Scores, rank
 from inspector.metrics.weights import next_weight, unit_weights
@@ -71,7 +72,7 @@ def regimes(selection: Selection, source: Source, ends: Extremes, also: Sequence
     if tallies.empty:
         return []
     fits = _fits(selection, ends)
-    stated = None if source.threshold is None else source.threshold * source.score_sign
+    stated = source.cutoff
     in_use = [
         stated if stated is not None and fit.highest_pass < stated <= fit.lowest_reject else fit.lowest_reject
         for fit in fits

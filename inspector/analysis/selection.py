@@ -9,12 +9,13 @@ import pandas as pd
 import sqlalchemy as sa
 from numpy.typing import ArrayLike, NDArray
 
-from inspector.fields import KEYS
+from inspector.core.arrays import Floats
+from inspector.core.codes import BREAKDOWN, DEFECT
+from inspector.core.fields import KEYS
 from inspector.history.tallies import load_scores
-from inspector.metrics.classes import BREAKDOWN, DEFECT
 from inspector.metrics.curves import Curve, curve_of
 from inspector.metrics.figures import figures
-from inspector.metrics.groups import Floats, Groups
+from inspector.metrics.groups import Groups
 from inspector.metrics.ranking import Ranking, Scores, rank
 from inspector.metrics.weights import unit_weights
 

@@ -10,12 +10,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from inspector.analysis.record import Record, Slice
 from inspector.analysis.regimes import Extremes, score_extremes
 from inspector.analysis.selection import Selection
-from inspector.errors import ConfigError
-from inspector.metrics.classes import DEFECT
-from inspector.metrics.groups import Floats, Groups, ratio
+from inspector.analysis.snapshot import Slice, Snapshot
+from inspector.core.arrays import Floats
+from inspector.core.codes import DEFECT
+from inspector.core.errors import ConfigError
+from inspector.metrics.groups import Groups, ratio
 from inspector.metrics.histogram import histograms
 from inspector.metrics.weights import SHIFT, unit_weights
 
@@ -47,11 +48,11 @@ def rows_of(table: pd.DataFrame) -> list[Row]:
     return [dict(zip(names, row, strict=True)) for row in zip(*(c.tolist() for _, c in table.items()), strict=True)]
 
 
-def select_some(record: Record, part: Slice, by: Collection[str]) -> Selection:
+def select_some(snapshot: Snapshot, part: Slice, by: Collection[str]) -> Selection:
     """For a slice that a user asked for: one with no units is a mistake, not a clean record."""
-    selection = record.select(part, by)
+    selection = snapshot.select(part, by)
     if selection.tallies.empty:
-        advice = "Check the batch and the days." if record.lines else "The history is empty: see `inspector check`."
+        advice = "Check the batch and the days." if snapshot.lines else "The history is empty: see `inspector check`."
         raise ConfigError(f"There are no units in this slice. {advice}")
     return selection
 

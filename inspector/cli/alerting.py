@@ -6,14 +6,15 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from inspector.cli.options import DEFAULT_CONFIG, ConfigPath, Format, Line, Now, OutputFormat, Shift, clock, parse_time
-from inspector.errors import ConfigError, InspectorError
+from inspector.core.errors import ConfigError, InspectorError
+from inspector.text.messages import alert_text
 
 if TYPE_CHECKING:
     from datetime import tzinfo
 
     import pandas as pd
 
-    from inspector.alerts.alert import Alert
+    from inspector.core.alert import Alert
 
 AlertId = Annotated[int, typer.Argument(metavar="ID", help="As `inspector alerts` lists it.")]
 _TIMES = ("onset", "detected", "resolved", "opened_at", "acknowledged_at", "fixed_at")
@@ -33,14 +34,14 @@ def alerts(
     Example:
       inspector alerts --all --format json
     """
-    from inspector.analysis import Slice
-    from inspector.api import open_record
+    from inspector.analysis.snapshot import Slice
+    from inspector.api import open_snapshot
     from inspector.cli.output import show
     from inspector.history.alerts import load_alerts
 
-    with open_record(config) as record:
-        record.check(Slice(line))
-        stored, zone = load_alerts(record.connection), record.config.zone
+    with open_snapshot(config) as snapshot:
+        snapshot.check(Slice(line))
+        stored, zone = load_alerts(snapshot.connection), snapshot.config.zone
     chosen = [
         alert for alert in stored if (everything or not alert.resolved) and (line is None or alert.line in (line, None))
     ]
@@ -66,7 +67,7 @@ def ack(
       inspector ack 3 --note "Cleaned the lens" --fixed-at 2026-03-14T09:30
     """
     from inspector.alerts.update import acknowledge
-    from inspector.analysis import Record
+    from inspector.analysis.snapshot import Snapshot
     from inspector.config import load_config
     from inspector.history.database import open_history
     from inspector.history.log import login_name
@@ -74,8 +75,8 @@ def ack(
     settings = load_config(config, history_only=True)
     fixed = parse_time(fixed_at, settings.zone, "--fixed-at") if fixed_at else None
     with open_history(settings) as history, history.writing() as connection:
-        record = Record(connection, settings, clock(now, settings.zone))
-        alert = acknowledge(record, alert_id, by or login_name(), note, fixed, accept)
+        snapshot = Snapshot(connection, settings, clock(now, settings.zone))
+        alert = acknowledge(snapshot, alert_id, by or login_name(), note, fixed, accept)
     print(describe(alert))
     if accept:
         print("The present level is now the baseline. The recall target still applies.")
@@ -96,23 +97,24 @@ def suspects(
     Example:
       inspector suspects 3 --format csv > contain.csv
     """
-    from inspector.alerts import suspects as found
-    from inspector.analysis import Record, Slice
+    from inspector.analysis.snapshot import Slice, Snapshot
+    from inspector.analysis.suspects import suspect_batches, suspect_window
     from inspector.cli.output import show
     from inspector.config import load_config
     from inspector.history.alerts import load_alert
     from inspector.history.database import open_history
     from inspector.source.reader import reader_for
+    from inspector.views import containment as found
 
     settings = load_config(config)
     moment = clock(now, settings.zone)
     with open_history(settings) as history, history.reading() as connection:
-        record, alert = Record(connection, settings, moment), load_alert(connection, alert_id)
+        snapshot, alert = Snapshot(connection, settings, moment), load_alert(connection, alert_id)
         if alert.line is None:
             raise ConfigError(f"Alert {alert_id} is about no one line, so it has no units to contain.")
-        record.check(Slice(shift=shift))
-        window, batches = found.suspect_window(record, alert), found.suspect_batches(record, alert)
-        calendar = record.calendar
+        snapshot.check(Slice(shift=shift))
+        window, batches = suspect_window(snapshot, alert), suspect_batches(snapshot, alert)
+        calendar = snapshot.calendar
     units, why, failure = None, "no `unit` column", None
     if settings.source.columns.unit:
         try:
@@ -134,13 +136,13 @@ def describe(alert: "Alert") -> str:
 
     state = f"resolved: {alert.resolution}" if alert.resolution else alert.state
     ack = f"\n    {printable(f'{alert.acknowledged_by}: {alert.note}')}" if alert.acknowledged_by else ""
-    return f"Alert {alert.id}, {alert.kind} ({state})\n    {printable(alert.text)}{ack}"
+    return f"Alert {alert.id}, {alert.kind} ({state})\n    {printable(alert_text(alert))}{ack}"
 
 
 def _alert_table(chosen: "list[Alert]", zone: "tzinfo") -> "pd.DataFrame":
     import pandas as pd
 
-    rows = [vars(alert) | {"message": alert.text} for alert in chosen]
+    rows = [vars(alert) | {"kind": alert.kind, "message": alert_text(alert)} for alert in chosen]
     table = pd.DataFrame(rows, columns=[*_FIELDS, *_FIELDS_OF_ACK])
     return table.assign(**{name: pd.to_datetime(table[name], utc=True).dt.tz_convert(zone) for name in _TIMES})
 

@@ -35,13 +35,13 @@ def metrics(
       inspector metrics --by line
       inspector metrics --by model --line L3 --from 2026-03-01 --format csv
     """
-    from inspector.analysis import Slice
-    from inspector.api import metrics_table, open_record
+    from inspector.analysis.snapshot import Slice
+    from inspector.api import metrics_table, open_snapshot
     from inspector.cli.output import show
 
     keys = [] if by == "all" else [key.strip() for key in by.split(",") if key.strip()]
-    with open_record(config) as record:
-        table = metrics_table(record, Slice(line, shift, batch, first, last), keys)
+    with open_snapshot(config) as snapshot:
+        table = metrics_table(snapshot, Slice(line, shift, batch, first, last), keys)
     show(table, form, "There are no units in this slice.", _readable_metrics)
 
 
@@ -60,19 +60,19 @@ def escapes(
     Example:
       inspector escapes --line L3 --from 2026-03-12 --format csv
     """
-    from inspector.analysis import Slice
-    from inspector.api import open_record
+    from inspector.analysis.snapshot import Slice
+    from inspector.api import open_snapshot
     from inspector.cli.output import show
 
-    with open_record(config) as record:
-        table = record.escapes(Slice(line, shift, batch, first, last)).drop(columns="confirmed_at")
+    with open_snapshot(config) as snapshot:
+        table = snapshot.escapes(Slice(line, shift, batch, first, last)).drop(columns="confirmed_at")
     nothing = "No escape is known in this slice. Passes that nobody checked may still hold some."
     show(table, form, nothing, lambda found: found.loc[:, (found.notna() & (found != "")).any()])
 
 
 def _readable_metrics(table: "pd.DataFrame") -> "pd.DataFrame":
-    from inspector.alerts.wording import percent
     from inspector.cli.output import formatted
+    from inspector.text.formats import percent
 
     keys = [key for key in table.columns[: table.columns.get_loc("units")] if (table[key] != "").any()]
     shares = ("recall", "recall_low", "recall_high", "precision", "fpr")

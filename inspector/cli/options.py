@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from inspector.errors import ConfigError
+from inspector.core.errors import ConfigError
 
 
 class Format(StrEnum):

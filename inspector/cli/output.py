@@ -9,7 +9,7 @@ import pandas as pd
 from rich.cells import cell_len
 
 from inspector.cli.options import Format
-from inspector.spreadsheet import plain, to_csv
+from inspector.text.spreadsheet import plain, to_csv
 
 UNDEFINED = "-"
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")

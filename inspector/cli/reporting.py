@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from inspector.cli.options import DEFAULT_CONFIG, Batch, ConfigPath, First, Format, Last, Line, OutputFormat, Shift
-from inspector.errors import ConfigError, InspectorError
+from inspector.core.errors import ConfigError, InspectorError
 
 
 def report(
@@ -27,16 +27,16 @@ def report(
       inspector report --line L3 --from 2026-03-01 --to 2026-03-31 --out march.html
       inspector report --batch B2603-117 --out batch.html
     """
-    from inspector.analysis import Slice
-    from inspector.api import open_record
+    from inspector.analysis.snapshot import Slice
+    from inspector.api import open_snapshot
     from inspector.reports.folder import write_page
     from inspector.reports.slice import slice_page
 
     # The page replaces the file, which must not be the config, the history or the source by a slip of the hand.
     if out.is_dir() or (out.exists() and out.suffix.lower() not in (".html", ".htm") and out.stat().st_size):
         raise ConfigError(f"--out: {out} exists and is not a page, so it will not be replaced. Name an .html file.")
-    with open_record(config) as record:
-        page = slice_page(record, Slice(line, shift, batch, first, last))
+    with open_snapshot(config) as snapshot:
+        page = slice_page(snapshot, Slice(line, shift, batch, first, last))
     write_page(out, page)
     print(out.absolute())
 
@@ -68,8 +68,8 @@ def threshold(
     """
     import pandas as pd
 
-    from inspector.analysis import Slice
-    from inspector.api import open_record
+    from inspector.analysis.snapshot import Slice
+    from inspector.api import open_snapshot
     from inspector.cli.output import aligned, printable, show
     from inspector.reports.threshold import FIELDS, Question, answers, readable
 
@@ -81,9 +81,9 @@ def threshold(
         raise ConfigError("--fpr is a share from 0 to 1, like 0.01.")
     if at is not None and not isfinite(at):
         raise ConfigError("--at is a score, like 0.35.")
-    with open_record(config) as record:
+    with open_snapshot(config) as snapshot:
         found = answers(
-            record, Slice(line, shift, batch, first, last), Question(recall, fpr, at, form is not Format.TABLE)
+            snapshot, Slice(line, shift, batch, first, last), Question(recall, fpr, at, form is not Format.TABLE)
         )
     declined = [printable(f"{answer.title}: {' '.join(answer.said)}") for answer in found if not answer.rows]
     if len(declined) == len(found):

@@ -10,10 +10,11 @@ import typer
 from inspector.cli.alerting import describe
 from inspector.cli.options import DEFAULT_CONFIG, ConfigPath, Now, clock, parse_day
 from inspector.cli.terminal import progress
-from inspector.errors import ConfigError, InspectorError
+from inspector.core.errors import ConfigError, InspectorError
+from inspector.text.labels import REASONS
 
 if TYPE_CHECKING:
-    from inspector.job import Outcome
+    from inspector.job import JobResult
 
 ALERT_IS_OPEN = 3
 
@@ -45,11 +46,11 @@ def run(
     settings = load_config(config)
     moment = clock(now, settings.zone)
 
-    from inspector.intake.update import Scope
+    from inspector.intake.ingest import ReadOptions
     from inspector.job import run_job
 
     with progress() as show_progress:
-        outcome = run_job(settings, moment, Scope(full, rebuild, first), not no_report, show_progress)
+        outcome = run_job(settings, moment, ReadOptions(full, rebuild, first), not no_report, show_progress)
     _print_outcome(outcome)
     if fail_on_alert and outcome.unresolved:
         raise typer.Exit(ALERT_IS_OPEN)
@@ -91,9 +92,9 @@ def demo(
     print(f"Try next: inspector metrics --config {folder / 'config.yaml'} --by line")
 
 
-def _print_outcome(outcome: "Outcome") -> None:
+def _print_outcome(outcome: "JobResult") -> None:
     """Then fails, if any part of the run did."""
-    from inspector.alerts.wording import count
+    from inspector.text.formats import count
 
     intake = outcome.intake
     print(
@@ -101,7 +102,7 @@ def _print_outcome(outcome: "Outcome") -> None:
         f"{count(intake.units, 'unit')} counted, {count(len(intake.changed_days), 'day')} new or changed."
     )
     for reason, rows in intake.set_aside.items():
-        print(f"  Set aside {count(rows, 'row')}: {reason.words}.")
+        print(f"  Set aside {count(rows, 'row')}: {REASONS[reason]}.")
     print("\n".join(map(describe, outcome.unresolved)) or "No alert is open.")
     if outcome.dashboard:
         print(f"Dashboard: {outcome.dashboard}")

@@ -11,8 +11,8 @@ from typing import ParamSpec, TextIO
 
 import typer
 
-from inspector.errors import InspectorError
-from inspector.secrets import redact
+from inspector.core.errors import InspectorError
+from inspector.core.secrets import redact
 
 P = ParamSpec("P")
 

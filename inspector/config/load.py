@@ -12,9 +12,9 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from inspector.config.model import Config
-from inspector.encoding import encoding_of
-from inspector.errors import ConfigError
-from inspector.secrets import remember_secret
+from inspector.core.encoding import encoding_of
+from inspector.core.errors import ConfigError
+from inspector.core.secrets import remember_secret
 
 MAX_BYTES = 1_000_000
 _VARIABLE = re.compile(r"\$\{(\w+)\}")

@@ -8,12 +8,14 @@ from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PrivateAttr, field_validator, model_validator
 
-from inspector.alerts.finding import Kind
 from inspector.config.cron import checked_cron
-from inspector.config.values import Duration, Encoding, Names, Share, ShiftPattern, ZoneName, plain_word
-from inspector.errors import suggest
-from inspector.fields import FIGURES, KEYS
+from inspector.config.setting_types import Duration, Encoding, Names, Share, ShiftPattern, ZoneName, plain_word
+from inspector.core.errors import suggest
+from inspector.core.fields import FIGURES, KEYS
+from inspector.core.kinds import Kind
+from inspector.core.scale import ScoreScale
 
+RECENT = timedelta(days=14)
 # Commands that only read the history leave a variable that is not set as it stands.
 _UNFILLED = re.compile(r"\$\{\w+\}")
 
@@ -27,7 +29,7 @@ def _web_address(url: str) -> str:
 WebAddress = Annotated[str, AfterValidator(_web_address)]
 
 
-class Section(BaseModel):
+class ConfigSection(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True, hide_input_in_errors=True)
 
     @model_validator(mode="before")
@@ -43,7 +45,7 @@ class Section(BaseModel):
         return {key: value for key, value in given.items() if value is not None}
 
 
-class Columns(Section):
+class Columns(ConfigSection):
     """Our name for each column: theirs."""
 
     time: str
@@ -68,7 +70,7 @@ class Columns(Section):
         return self
 
 
-class Words(Section):
+class Words(ConfigSection):
     """The plant's own words for each class. "*" stands for every word not listed."""
 
     defect: Names = ()
@@ -86,12 +88,12 @@ class Words(Section):
         return self
 
 
-class Values(Section):
+class Values(ConfigSection):
     verdict: Words = Words()
     truth: Words = Words()
 
 
-class Source(Section):
+class Source(ConfigSection):
     url: str | None = Field(default=None, repr=False)
     table: str | None = None
     query: str | None = None
@@ -104,7 +106,7 @@ class Source(Section):
     exclude: dict[str, Names] = {}
     values: Values = Values()
     threshold: float | None = None
-    higher_score_is: Literal["defect", "good"] = "defect"
+    higher_score_is: ScoreScale = ScoreScale.DEFECT
     timezone: ZoneName | None = None
     time_format: str | None = None
     timeout: Duration = Field(default=timedelta(minutes=30), gt=timedelta(0))
@@ -123,19 +125,23 @@ class Source(Section):
         return self
 
     @property
-    def score_sign(self) -> int:
-        """Scores are kept so that higher means defect; this turns them to and from the plant's scale."""
-        return 1 if self.higher_score_is == "defect" else -1
+    def scale(self) -> ScoreScale:
+        return self.higher_score_is
+
+    @property
+    def cutoff(self) -> float | None:
+        """`threshold` on our scale."""
+        return None if self.threshold is None else self.scale.convert(self.threshold)
 
 
-class Truth(Section):
+class Truth(ConfigSection):
     # Unset reads as "sampled", but stays suspicious of a record in which every pass is good.
     unverified_passes: Literal["sampled", "good", "unknown"] | None = None
     settles_after: Duration | None = None
     audit: Names | None = None
 
 
-class Shutdown(Section):
+class Shutdown(ConfigSection):
     first: date = Field(alias="from")
     last: date = Field(alias="to")
 
@@ -151,7 +157,7 @@ class Shutdown(Section):
         return self
 
 
-class Line(Section):
+class Line(ConfigSection):
     """What one line does differently from the plant."""
 
     recall_target: Share | None = None
@@ -162,7 +168,7 @@ class Line(Section):
     retired: bool = False
 
 
-class Channel(Section):
+class Channel(ConfigSection):
     """Where messages go, and which. Unset `lines` or `kinds` means all."""
 
     url: str = Field(repr=False)
@@ -195,13 +201,13 @@ class Channel(Section):
         return kinds
 
 
-class Alerts(Section):
+class Alerts(ConfigSection):
     recall_target: Share | None = None
     false_alerts_per_year: float = Field(default=0.5, ge=0.001, le=50)
     channels: dict[str, Channel] = {}
 
 
-class Reports(Section):
+class Reports(ConfigSection):
     folder: Path = Path("reports")
     window: Duration = Field(default=timedelta(days=30), ge=timedelta(days=1))
     # Where people open the folder. Messages link to it.
@@ -217,7 +223,7 @@ class Reports(Section):
         return url.removesuffix("index.html").rstrip("/").replace(" ", "%20")
 
 
-class Config(Section):
+class Config(ConfigSection):
     timezone: ZoneName
     shifts: ShiftPattern
     source: Source
@@ -288,6 +294,10 @@ class Config(Section):
     def truth_for(self, line: str | None) -> Truth:
         overrides = {key: value for key, value in self.line(line).truth if value is not None}
         return self.truth.model_copy(update=overrides)
+
+    def first_recent_day(self, today: date) -> date:
+        """The first of the days whose truth is taken to be still arriving."""
+        return today + -max(RECENT, *(self.truth_for(line).settles_after or RECENT for line in (None, *self.lines)))
 
     def target_for(self, line: str | None) -> float | None:
         return self.line(line).recall_target or self.alerts.recall_target

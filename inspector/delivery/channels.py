@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from inspector.config.model import Channel
-from inspector.errors import ConfigError, InspectorError, first_line
-from inspector.secrets import redact_address
+from inspector.core.errors import ConfigError, InspectorError, first_line
+from inspector.core.secrets import redact_address
 
 if TYPE_CHECKING:
     from apprise import NotifyBase

@@ -9,11 +9,11 @@ from functools import partial
 import sqlalchemy as sa
 
 from inspector.config import Config
+from inspector.core.errors import InspectorError
 from inspector.delivery import outages
 from inspector.delivery.channels import at_once, send, takes_attachments
+from inspector.delivery.compose import compose, report_file
 from inspector.delivery.outbox import queue_alert_notices, queue_reports
-from inspector.delivery.wording import compose, report_file
-from inspector.errors import InspectorError
 from inspector.history import notices as stored
 from inspector.history.database import History
 from inspector.history.notices import Notice, NoticeKind

@@ -2,8 +2,8 @@
 
 from datetime import datetime, timedelta
 
-from inspector.alerts.alert import Alert, State, Step
 from inspector.config.model import Channel
+from inspector.core.alert import Alert, State, Step
 from inspector.history.notices import Notice, NoticeKind
 
 _DAY = timedelta(days=1)

@@ -8,8 +8,8 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 from inspector.config import Config
-from inspector.delivery.wording import time_name
 from inspector.history.notices import Notice, NoticeKind
+from inspector.text.formats import moment
 
 # The parts of the job. Each has its own outages, so that a lasting small failure cannot hide a large one.
 RUN, PAGES = "run", "pages"
@@ -40,12 +40,12 @@ def outage_notices(
             told = last if last and last.kind is NoticeKind.FAILED else None
             if cause and not told:
                 text = (
-                    f"{failed} on {time_name(now, config)}. {effect}\n{cause}\n"
+                    f"{failed} on {moment(now.astimezone(config.zone))}. {effect}\n{cause}\n"
                     f"Inspector runs on {socket.gethostname()}. The next message about this will be when it is over."
                 )
                 yield Notice(name, NoticeKind.FAILED, part, failed, text, now)
             elif told and not cause:
-                text = f"{restored}. The failure reported on {time_name(told.created_at, config)} is over."
+                text = f"{restored}. The failure reported on {moment(told.created_at.astimezone(config.zone))} is over."
                 yield Notice(name, NoticeKind.RESTORED, part, restored, text, now)
 
 

@@ -6,16 +6,16 @@ from datetime import date, datetime, timedelta
 
 import sqlalchemy as sa
 
-from inspector.alerts.alert import Alert, Change, State, lets_defects_through
 from inspector.config import Config
+from inspector.core.alert import Alert, AlertChange, State
+from inspector.delivery.compose import about_alert, about_report, alert_notice, report_notice
 from inspector.delivery.due import notice_due, reminder_after
-from inspector.delivery.wording import about_alert, about_report, alert_notice, report_notice
 from inspector.history.alerts import load_alerts
 from inspector.history.log import load_state, save_state
 from inspector.history.notices import NoticeKind, add_notices, delete_notices, latest_notices, unsent_notices
 from inspector.history.runs import last_run
-from inspector.reports import nightly_path
 from inspector.shifts import ONE_DAY, days_between
+from inspector.text.paths import nightly_path
 
 # For each channel that asks for nightly reports, the first day that it is owed.
 _REPORTS_FROM = "reports_from"
@@ -23,13 +23,15 @@ _REPORTS_FROM = "reports_from"
 _MARGIN = timedelta(days=4)
 
 
-def queue_notices(connection: sa.Connection, config: Config, changes: Sequence[Change], now: datetime) -> None:
+def queue_notices(connection: sa.Connection, config: Config, changes: Sequence[AlertChange], now: datetime) -> None:
     """Call in the transaction that stores the changes, so that neither is kept without the other."""
     queue_alert_notices(connection, config, changes, now)
     _note_who_wants_reports(connection, config, now)
 
 
-def queue_alert_notices(connection: sa.Connection, config: Config, changes: Sequence[Change], now: datetime) -> None:
+def queue_alert_notices(
+    connection: sa.Connection, config: Config, changes: Sequence[AlertChange], now: datetime
+) -> None:
     alerts, steps = _gravest_first(connection), {change.alert.id: change.step for change in changes}
     unanswered = {about_alert(alert) for alert in alerts if alert.state is State.OPEN}
     reminders = [notice for notice in unsent_notices(connection) if notice.kind is NoticeKind.REMINDER]
@@ -65,12 +67,12 @@ def queue_reports(connection: sa.Connection, config: Config, now: datetime) -> N
 
 def _gravest_first(connection: sa.Connection) -> list[Alert]:
     """The first one heads the message."""
-    return sorted(load_alerts(connection), key=lambda alert: (not lets_defects_through(alert), alert.id))
+    return sorted(load_alerts(connection), key=lambda alert: (not alert.lets_defects_through, alert.id))
 
 
 def _is_drawn(config: Config, day: date) -> bool:
     # Path.is_file raises where the folder may not be entered, which must not stop an alert.
-    return os.path.isfile(nightly_path(config, day))  # noqa: PTH113
+    return os.path.isfile(config.report_folder / nightly_path(day))  # noqa: PTH113
 
 
 def _note_who_wants_reports(connection: sa.Connection, config: Config, now: datetime) -> None:

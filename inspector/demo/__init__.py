@@ -6,9 +6,9 @@ from datetime import datetime, tzinfo
 from pathlib import Path
 
 from inspector.config import Config, load_config
+from inspector.core.errors import ConfigError, InspectorError
+from inspector.core.resources import resource
 from inspector.demo.simulation import simulate_plant
-from inspector.errors import ConfigError, InspectorError
-from inspector.resources import resource
 
 _OURS = ("config.yaml", "plant.db", "history.db", "reports")
 

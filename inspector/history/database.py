@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from inspector.config import Config
-from inspector.errors import ConfigError, InspectorError, first_line
+from inspector.core.errors import ConfigError, InspectorError, first_line
+from inspector.core.resources import resource
+from inspector.core.urls import create_engine, database_file, database_url
 from inspector.history.schema import REVISION, metadata
-from inspector.resources import resource
-from inspector.urls import create_engine, database_file, database_url
 
 # SQLite's write-ahead log does not work on network shares, so readers and the writer take turns.
 _SQLITE_BUSY_SECONDS = 300

@@ -13,7 +13,7 @@ from inspector.shifts import from_micros, to_micros
 from inspector.source.census import Aside, DayCount
 
 
-class Standing(StrEnum):
+class DayState(StrEnum):
     # The stored day is what the source holds.
     CURRENT = "current"
     # The source has let go of some or all of it; the stored figures stand.
@@ -27,7 +27,7 @@ class StoredDay:
     count: DayCount
     digest: str
     settings: str
-    standing: Standing
+    standing: DayState
     source_rows: int
     source_labels: int
     read_at: datetime
@@ -40,7 +40,7 @@ def load_days(connection: sa.Connection) -> dict[date, StoredDay]:
             DayCount(row.rows, row.labels, to_micros(row.first_time), to_micros(row.last_time)),
             row.digest,
             row.settings,
-            Standing(row.standing),
+            DayState(row.standing),
             row.source_rows,
             row.source_labels,
             row.read_at,

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from inspector.errors import InspectorError, first_line
+from inspector.core.errors import InspectorError, first_line
+from inspector.core.urls import database_file
 from inspector.history.database import History
-from inspector.urls import database_file
 
 # Long enough for a server to notice that the last holder has just died.
 WAIT_SECONDS = 3

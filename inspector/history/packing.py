@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from inspector.metrics.classes import SUMMARY_LABELS
+from inspector.core.codes import SUMMARY_LABELS
 from inspector.metrics.tally import Tallies, coarser
 
 _ZSTD = pa.Codec("zstd", compression_level=1)

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from inspector.history.schema import runs
 
 
-class Status(StrEnum):
+class RunStatus(StrEnum):
     RUNNING = "running"
     OK = "ok"
     FAILED = "failed"
@@ -20,34 +20,36 @@ class Status(StrEnum):
 
 def close_cut_off_runs(connection: sa.Connection) -> int:
     """Call while holding the run lock. Returns how many runs in a row have now been cut off."""
-    connection.execute(runs.update().where(runs.c.status == Status.RUNNING).values(status=Status.CUT_OFF))
-    last_ended = connection.scalar(sa.select(sa.func.max(runs.c.id)).where(runs.c.status != Status.CUT_OFF))
+    connection.execute(runs.update().where(runs.c.status == RunStatus.RUNNING).values(status=RunStatus.CUT_OFF))
+    last_ended = connection.scalar(sa.select(sa.func.max(runs.c.id)).where(runs.c.status != RunStatus.CUT_OFF))
     return connection.execute(sa.select(sa.func.count()).where(runs.c.id > (last_ended or 0))).scalar_one()
 
 
 def start_run(connection: sa.Connection, now: datetime) -> int:
-    added = connection.execute(runs.insert().values(started_at=now, host=socket.gethostname(), status=Status.RUNNING))
+    added = connection.execute(
+        runs.insert().values(started_at=now, host=socket.gethostname(), status=RunStatus.RUNNING)
+    )
     assert added.inserted_primary_key is not None
     return int(added.inserted_primary_key[0])
 
 
-def end_run(connection: sa.Connection, run_id: int, status: Status, **facts: Any) -> None:
+def end_run(connection: sa.Connection, run_id: int, status: RunStatus, **facts: Any) -> None:
     connection.execute(runs.update().where(runs.c.id == run_id).values(status=status, **facts))
 
 
 def run_at_work(connection: sa.Connection) -> sa.Row[Any] | None:
     """Call while another process holds the run lock: otherwise it is a run that was cut off."""
-    return connection.execute(runs.select().where(runs.c.status == Status.RUNNING)).first()
+    return connection.execute(runs.select().where(runs.c.status == RunStatus.RUNNING)).first()
 
 
 def last_run(connection: sa.Connection, now: datetime) -> datetime | None:
     """When the last run that reached its end had started."""
-    return _latest(connection, now, runs.c.status.in_([Status.OK, Status.FAILED]))
+    return _latest(connection, now, runs.c.status.in_([RunStatus.OK, RunStatus.FAILED]))
 
 
 def last_whole_run(connection: sa.Connection, now: datetime) -> datetime | None:
     """When the last run that did everything, pages included, had started."""
-    return _latest(connection, now, (runs.c.status == Status.OK) & runs.c.nightly_reports.is_not(None))
+    return _latest(connection, now, (runs.c.status == RunStatus.OK) & runs.c.nightly_reports.is_not(None))
 
 
 def _latest(connection: sa.Connection, now: datetime, condition: sa.ColumnElement[bool]) -> datetime | None:

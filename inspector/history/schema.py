@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import sqlalchemy as sa
 
-from inspector.fields import COUNTS, ESTIMATES, INTERVALS, RATES
+from inspector.core.fields import COUNTS, ESTIMATES, INTERVALS, RATES
 
 # The newest migration. Knowing it saves loading Alembic when there is nothing to migrate.
 REVISION = "0001"

@@ -11,11 +11,11 @@ import pyarrow.compute as pc
 import sqlalchemy as sa
 from numpy.typing import NDArray
 
+from inspector.core.arrow_text import coded
+from inspector.core.codes import SUMMARY_LABELS
 from inspector.history import schema
 from inspector.history.packing import unpack_scores, unpack_table
-from inspector.metrics.classes import SUMMARY_LABELS
 from inspector.metrics.tally import INSTANT, coarser
-from inspector.metrics.text import coded
 
 Row = TypeVarTuple("Row")
 

@@ -9,10 +9,10 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from inspector.config import Source
-from inspector.config.values import plain_word
-from inspector.errors import ConfigError
-from inspector.metrics.classes import DEFECT, GOOD, UNVERIFIED
-from inspector.source.census import Census, Reason
+from inspector.config.setting_types import plain_word
+from inspector.core.codes import DEFECT, GOOD, UNVERIFIED, Reason
+from inspector.core.errors import ConfigError
+from inspector.source.census import Census
 from inspector.source.values import UNREADABLE, vocabulary
 
 # Fewer rows than this prove nothing about how a column is coded.
@@ -24,7 +24,7 @@ _PLAIN_Z, _PLAIN_AUC = 4.0, 0.15
 
 
 @dataclass(frozen=True)
-class Lean:
+class ScoreGap:
     """Whether one class scores above another: a Mann-Whitney statistic that adds up across days."""
 
     excess: float = 0.0
@@ -32,7 +32,7 @@ class Lean:
     weight: float = 0.0
 
     @classmethod
-    def of(cls, scores: NDArray[np.float64], classes: NDArray[np.int8]) -> "Lean":
+    def of(cls, scores: NDArray[np.float64], classes: NDArray[np.int8]) -> "ScoreGap":
         high, low = (_sample(scores[classes == wanted]) for wanted in (DEFECT, GOOD))
         if not (len(high) and len(low)):
             return cls()
@@ -40,8 +40,8 @@ class Lean:
         weight = 12 * len(high) * len(low) / (len(high) + len(low) + 1)
         return cls(weight * (float(auc) - 0.5), weight)
 
-    def __add__(self, other: "Lean") -> "Lean":
-        return Lean(self.excess + other.excess, self.weight + other.weight)
+    def __add__(self, other: "ScoreGap") -> "ScoreGap":
+        return ScoreGap(self.excess + other.excess, self.weight + other.weight)
 
     @property
     def direction(self) -> int:
@@ -53,8 +53,8 @@ class Lean:
 class Signs:
     """What the rows say about the way round that truth and score are read."""
 
-    by_truth: Lean = Lean()
-    by_verdict: Lean = Lean()
+    by_truth: ScoreGap = ScoreGap()
+    by_verdict: ScoreGap = ScoreGap()
     agreed: int = 0
     false_calls: int = 0
     escapes: int = 0
@@ -64,7 +64,7 @@ class Signs:
     def of(cls, rows: pa.Table) -> "Signs":
         score, truth, rejected = (rows[name].to_numpy() for name in ("score", "truth", "rejected"))
         cells = np.bincount((truth + 1) * 2 + rejected, minlength=6)[2:].tolist()
-        return cls(Lean.of(score, truth), Lean.of(score, rejected), *cells)
+        return cls(ScoreGap.of(score, truth), ScoreGap.of(score, rejected), *cells)
 
     def __add__(self, other: "Signs") -> "Signs":
         return Signs(*(mine + getattr(other, name) for name, mine in vars(self).items()))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import date
 from itertools import takewhile
 
-from inspector.history.days import Standing, StoredDay
+from inspector.history.days import DayState, StoredDay
 from inspector.shifts import ONE_DAY
 from inspector.source.census import DayCount
 
@@ -37,19 +37,19 @@ class Reading:
         return self.oldest is not None and day <= self.oldest
 
 
-def ordinary_standings(reading: Reading) -> dict[date, Standing]:
+def ordinary_standings(reading: Reading) -> dict[date, DayState]:
     moved = _days_that_rows_moved_from(reading)
 
-    def standing(day: date) -> Standing:
+    def standing(day: date) -> DayState:
         rows, labels, before = reading.lost_rows(day), reading.lost_labels(day), reading.stored[day]
         if not (rows or labels) or day in moved:
-            return Standing.CURRENT
-        if day < reading.recent or reading.at_oldest_end(day) or before.standing is Standing.PURGED:
+            return DayState.CURRENT
+        if day < reading.recent or reading.at_oldest_end(day) or before.standing is DayState.PURGED:
             # A held day that grows old is still unexplained.
-            stays_held = before.standing is Standing.HELD and not reading.at_oldest_end(day)
-            return Standing.HELD if stays_held else Standing.PURGED
+            stays_held = before.standing is DayState.HELD and not reading.at_oldest_end(day)
+            return DayState.HELD if stays_held else DayState.PURGED
         slight = rows <= TOLERATED_LOSS * before.count.rows and labels <= TOLERATED_LOSS * before.count.labels
-        return Standing.CURRENT if slight else Standing.HELD
+        return DayState.CURRENT if slight else DayState.HELD
 
     return {day: standing(day) for day in reading.stored}
 
@@ -66,7 +66,7 @@ def _days_that_rows_moved_from(reading: Reading) -> set[date]:
         day: lost
         for day, before in stored.items()
         if (lost := reading.lost_rows(day)) >= max(reading.lost_labels(day), 1)
-        and before.standing is not Standing.PURGED
+        and before.standing is not DayState.PURGED
         and (day in reading.seen or not reading.at_oldest_end(day))
     }
     if sum(losses.values()) == gained:
@@ -78,7 +78,7 @@ def _days_that_rows_moved_from(reading: Reading) -> set[date]:
     return {day for day in inner if lost <= gained and inner[day] <= TOLERATED_LOSS * stored[day].count.rows}
 
 
-def rebuilt_standings(reading: Reading, since: date | None) -> dict[date, Standing]:
+def rebuilt_standings(reading: Reading, since: date | None) -> dict[date, DayState]:
     """For `--rebuild`: the source's word stands, except where it has purged. `since` overrules the signs of a purge."""
     days = sorted(reading.stored)
     lossy = list(takewhile(lambda day: reading.lost_rows(day) or reading.lost_labels(day), days))
@@ -88,18 +88,18 @@ def rebuilt_standings(reading: Reading, since: date | None) -> dict[date, Standi
     def is_purged(day: date) -> bool:
         before, now = reading.stored[day], reading.now(day)
         if day not in reading.seen:
-            is_old = day < reading.recent and before.standing is not Standing.HELD
+            is_old = day < reading.recent and before.standing is not DayState.HELD
             return is_old or reading.oldest is None or reading.at_oldest_end(day)
         if reading.at_oldest_end(day) and reading.lost_rows(day) and now.first > before.count.first:
             return True
         return since is None and (day in eaten or now.labels == 0 < before.count.labels)
 
     ordinary = ordinary_standings(reading)
-    rebuilt = {day: Standing.PURGED if is_purged(day) else Standing.CURRENT for day in days if day >= (since or day)}
-    return ordinary | {day: standing for day, standing in rebuilt.items() if ordinary[day] is not Standing.CURRENT}
+    rebuilt = {day: DayState.PURGED if is_purged(day) else DayState.CURRENT for day in days if day >= (since or day)}
+    return ordinary | {day: standing for day, standing in rebuilt.items() if ordinary[day] is not DayState.CURRENT}
 
 
-def recut_standings(reading: Reading, source_start: int | None, same_rows: bool) -> dict[date, Standing]:
+def recut_standings(reading: Reading, source_start: int | None, same_rows: bool) -> dict[date, DayState]:
     """For settings that change which rows or labels a day has, so that counts before and after cannot be compared.
 
     `source_start` is the time of the source's first row, as the old settings would have read it. `same_rows` says
@@ -115,7 +115,7 @@ def recut_standings(reading: Reading, source_start: int | None, same_rows: bool)
 
     def is_purged(day: date) -> bool:
         before = reading.stored[day]
-        if source_start is None or before.standing is Standing.PURGED or before.count.last < source_start:
+        if source_start is None or before.standing is DayState.PURGED or before.count.last < source_start:
             return True
         if before.count.first < source_start and (same_rows or day != days[0]):
             return True
@@ -124,4 +124,4 @@ def recut_standings(reading: Reading, source_start: int | None, same_rows: bool)
             return not {day - ONE_DAY, day + ONE_DAY} & reading.seen.keys()
         return reading.now(day).labels == 0 < before.count.labels or (day in stripped and len(stripped) < len(days))
 
-    return {day: Standing.PURGED if is_purged(day) else Standing.CURRENT for day in days}
+    return {day: DayState.PURGED if is_purged(day) else DayState.CURRENT for day in days}

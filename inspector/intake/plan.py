@@ -4,19 +4,12 @@ from collections.abc import Collection, Mapping
 from datetime import date, datetime, timedelta
 from itertools import groupby, pairwise
 
-from inspector.config import Config
-from inspector.history.days import Standing, StoredDay
+from inspector.history.days import DayState, StoredDay
 from inspector.shifts import ONE_DAY, Calendar, days_between
 from inspector.source.sql import Span
 
-RECENT = timedelta(days=14)
 SMALL_SOURCE_ROWS = 2_000_000
 _SWEEP = timedelta(days=7)
-
-
-def first_recent_day(config: Config, today: date) -> date:
-    settling = (config.truth_for(line).settles_after or RECENT for line in (None, *config.lines))
-    return today + -max(RECENT, *settling)
 
 
 def days_to_skip(stored: Mapping[date, StoredDay], recent: date, now: datetime) -> set[date]:
@@ -26,7 +19,7 @@ def days_to_skip(stored: Mapping[date, StoredDay], recent: date, now: datetime) 
     older = {
         day: kept
         for day, kept in stored.items()
-        if day < recent and kept.source_rows and kept.standing != Standing.HELD
+        if day < recent and kept.source_rows and kept.standing != DayState.HELD
     }
     since_last_run = max(now - max(day.read_at for day in stored.values()), ONE_DAY)
     budget = sum(day.source_rows for day in older.values()) * (since_last_run / _SWEEP)

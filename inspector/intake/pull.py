@@ -10,17 +10,17 @@ from datetime import date, datetime
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from inspector import limits
 from inspector.config import Config
-from inspector.errors import InspectorError
+from inspector.core import limits
+from inspector.core.codes import BREAKDOWN, LABELS, Reason
+from inspector.core.errors import InspectorError
 from inspector.history.packing import PackedDay, pack_day
 from inspector.intake.guards import Signs
 from inspector.intake.spool import Shelf, Spool
-from inspector.metrics.classes import BREAKDOWN, LABELS
 from inspector.metrics.tally import Tallies, tally
 from inspector.shifts import Calendar
-from inspector.source.census import Aside, Census, Reason
-from inspector.source.fields import setting_of, wanted_fields
+from inspector.source.census import Aside, Census
+from inspector.source.column_map import setting_of, wanted_fields
 from inspector.source.reader import Reader, read_ahead
 from inspector.source.retests import fold_retests
 from inspector.source.rows import Cleaner, count_aside

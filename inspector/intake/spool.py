@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from inspector.metrics.text import coded
+from inspector.core.arrow_text import coded
 from inspector.source.rows import day_order
 
 ROWS_IN_MEMORY = 250_000

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import pdtrik
 
-from inspector.metrics.groups import Floats
+from inspector.core.arrays import Floats
 from inspector.metrics.intervals import Estimate, share_interval
 
 # An audit sized for the expected number of escapes would fall short every second time.

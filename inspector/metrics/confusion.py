@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from inspector.fields import COUNTS
-from inspector.metrics.groups import Floats, Groups, ratio
+from inspector.core.arrays import Floats
+from inspector.core.fields import COUNTS
+from inspector.metrics.groups import Groups, ratio
 from inspector.metrics.intervals import Estimate, share_interval
 from inspector.metrics.weights import next_weight, unit_weights
 

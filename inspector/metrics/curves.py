@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from inspector.metrics.groups import Floats, ratio
+from inspector.core.arrays import Floats
+from inspector.metrics.groups import ratio
 from inspector.metrics.ranking import Ranking, bin_edges
 
 # Lets a rate that equals the wanted one, but for rounding, count as reaching it.

@@ -7,7 +7,7 @@ from math import ceil, log
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from inspector.metrics.groups import Floats
+from inspector.core.arrays import Floats
 from inspector.metrics.intervals import TAIL, Estimate, share_interval
 from inspector.metrics.ranking import Ranking
 

@@ -1,11 +1,10 @@
 """Puts the figures of each group together, with a word on how far they can be trusted."""
 
-from enum import StrEnum
-
 import numpy as np
 import pandas as pd
 
-from inspector.fields import RATES
+from inspector.core.codes import RecallStatus
+from inspector.core.fields import RATES
 from inspector.metrics.confusion import confusion
 from inspector.metrics.groups import Groups
 from inspector.metrics.intervals import Z
@@ -15,32 +14,18 @@ from inspector.metrics.ranking import Ranking
 _FEW_ESCAPES = 5
 
 
-class Status(StrEnum):
-    """What can be said of a group's recall."""
-
-    MEASURED = "measured"
-    NO_DEFECTS = "no defects"
-    AWAITING_TRUTH = "awaiting truth"
-    # Passes are never checked.
-    NOT_MEASURABLE = "not measurable"
-    # The checked passes cannot be a random sample.
-    WITHHELD = "withheld"
-    # Rows with unknown words are missing from the figures.
-    INCOMPLETE = "incomplete"
-
-
 def figures(tallies: pd.DataFrame, groups: Groups, ranking: Ranking | None) -> pd.DataFrame:
     """One row a group. Without a ranking, the figures that need scores are left out."""
     table = confusion(tallies, groups)
     covered = table["estimated_tp"].notna().to_numpy()
     statuses = {
-        Status.INCOMPLETE: groups.any(tallies["incomplete"]),
-        Status.MEASURED: table["recall"].notna(),
-        Status.NO_DEFECTS: covered,
-        Status.WITHHELD: groups.any(tallies["withheld"]),
-        Status.NOT_MEASURABLE: ~groups.any(~tallies["never_audited"]),
+        RecallStatus.INCOMPLETE: groups.any(tallies["incomplete"]),
+        RecallStatus.MEASURED: table["recall"].notna(),
+        RecallStatus.NO_DEFECTS: covered,
+        RecallStatus.WITHHELD: groups.any(tallies["withheld"]),
+        RecallStatus.NOT_MEASURABLE: ~groups.any(~tallies["never_audited"]),
     }
-    table["status"] = np.select(list(statuses.values()), list(map(str, statuses)), str(Status.AWAITING_TRUTH))
+    table["status"] = np.select(list(statuses.values()), list(map(str, statuses)), str(RecallStatus.AWAITING_TRUTH))
     table["provisional"] = groups.any(tallies["provisional"])
     table["unscored"] = groups.sum(tallies["units"] - tallies["scored"]).astype(np.int64)
     return table if ranking is None else table.assign(**_areas(table, ranking, covered))

@@ -8,9 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from inspector.metrics.text import combined
-
-Floats = NDArray[np.float64]
+from inspector.core.arrays import Floats
+from inspector.core.arrow_text import combined
 
 
 @dataclass(frozen=True)

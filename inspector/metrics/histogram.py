@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from inspector.metrics.groups import Floats
+from inspector.core.arrays import Floats
 from inspector.metrics.ranking import Scores
 
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import betaincinv
 
-from inspector.metrics.groups import Floats, ratio
+from inspector.core.arrays import Floats
+from inspector.metrics.groups import ratio
 
 TAIL = 0.025
 Z = 1.959963984540054

@@ -12,7 +12,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from inspector.metrics.groups import Floats, Groups, ratio
+from inspector.core.arrays import Floats
+from inspector.metrics.groups import Groups, ratio
 
 
 @dataclass(frozen=True)

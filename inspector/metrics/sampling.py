@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from enum import StrEnum
 
 import numpy as np
 import pandas as pd
@@ -10,17 +9,13 @@ from numpy.typing import NDArray
 from scipy.special import betaincinv
 
 from inspector.config import Truth
+from inspector.core.codes import Bias
 
 # The short window notices within days that an audit has stopped while escapes are still being reported.
 _WINDOW_DAYS = (3, 30)
 _IMPOSSIBLE_DEFECT_SHARE = 0.25
 _DOUBT = 0.001
 _MANY_CATCHES = 200
-
-
-class Bias(StrEnum):
-    ONLY_FINDS = "only_finds"
-    FILLED_IN = "filled_in"
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from inspector.metrics.classes import BREAKDOWN, DEFECT, LABELS
-from inspector.metrics.text import coded, combined
+from inspector.core.arrow_text import coded, combined
+from inspector.core.codes import BREAKDOWN, DEFECT, LABELS
 from inspector.shifts import Calendar
 
 INSTANT = pa.timestamp("us", "UTC")

@@ -12,9 +12,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from inspector.config import Truth
-from inspector.config.values import plain_word
-from inspector.metrics.classes import DEFECT, GOOD, UNVERIFIED
-from inspector.metrics.groups import Floats, Groups, ratio
+from inspector.config.setting_types import plain_word
+from inspector.core.arrays import Floats
+from inspector.core.codes import DEFECT, GOOD, UNVERIFIED
+from inspector.metrics.groups import Groups, ratio
 
 SHIFT = ("line", "day", "shift")
 SEEN = ("rejected", "verified", "tp", "fp", "fn", "tn", "audited", "audit_escapes")

@@ -9,24 +9,24 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from inspector.alerts.finding import Kind
-from inspector.alerts.judge import Judgement
-from inspector.alerts.wording import count, duration, line_name, percent
 from inspector.config import Config
 from inspector.config.cron import next_time
-from inspector.config.values import plain_word
-from inspector.delivery.check import check_channels, unknown_lines
-from inspector.errors import InspectorError, suggest
-from inspector.intake.guards import Lean
-from inspector.metrics.classes import DEFECT, GOOD, UNVERIFIED
-from inspector.metrics.text import coded, combined
+from inspector.config.setting_types import plain_word
+from inspector.core.arrow_text import coded, combined
+from inspector.core.codes import DEFECT, GOOD, UNVERIFIED, Reason
+from inspector.core.errors import InspectorError, suggest
+from inspector.delivery.probe import check_channels, unknown_lines
+from inspector.intake.guards import ScoreGap
 from inspector.onboarding.stores import history_state, index_advice
 from inspector.onboarding.trial import Taken, Trial, take_rows, trial_run
+from inspector.rules.data import data_findings
 from inspector.source import times
-from inspector.source.census import Reason
-from inspector.source.fields import EXCLUDE, wanted_fields
+from inspector.source.column_map import EXCLUDE, wanted_fields
 from inspector.source.files import Files
 from inspector.source.values import UNREADABLE, vocabulary
+from inspector.text.formats import count, duration, line_name, percent
+from inspector.text.labels import REASONS
+from inspector.text.messages import wording
 
 _SAMPLE_ROWS = 5
 _WORDS_SHOWN = 12
@@ -87,7 +87,7 @@ class Check:
                 yield from _delay(taken, config)
             yield from _set_aside(trial)
             yield from _unmatched(taken, trial)
-            yield from (Problem(f.message) for f in Judgement(trial.record, []).findings() if f.kind is Kind.DATA)
+            yield from (Problem(wording(finding).message) for finding in data_findings(trial.snapshot, []))
 
     def _history(self) -> Said:
         yield Heading("History")
@@ -135,12 +135,11 @@ def _words(taken: Taken, config: Config) -> Said:
         yield Heading(f"Scores, in '{source.columns.score}'")
         yield f"A higher score means {source.higher_score_is}."
         if not source.columns.verdict:
-            side = "above" if source.higher_score_is == "defect" else "below"
-            yield f"A unit counts as rejected at {source.threshold:g} or {side}."
+            yield f"A unit counts as rejected at {source.threshold:g} or {source.scale.rejects}."
 
 
 def _sample_rows(rows: pa.Table, trial: Trial) -> Said:
-    config = trial.record.config
+    config = trial.snapshot.config
     cell = rows["rejected"].to_numpy() * 3 + rows["truth"].to_numpy()
     # The last row of each kind, so that rejects and escapes show too.
     kinds = len(cell) - 1 - np.unique(cell[::-1], return_index=True)[1]
@@ -150,9 +149,9 @@ def _sample_rows(rows: pa.Table, trial: Trial) -> Said:
     table = {
         "plant time": pd.to_datetime(shown["time"], unit="us", utc=True).dt.tz_convert(config.zone),
         "production day": days.map(str),
-        "shift": [trial.record.calendar.rota(line).shifts(day)[place].name for line, day, place in places],
+        "shift": [trial.snapshot.calendar.rota(line).shifts(day)[place].name for line, day, place in places],
         **{name: shown[name] for name in ("line", "batch", "unit") if getattr(config.source.columns, name)},
-        "score": (shown["score"] * config.source.score_sign).map("{:.6g}".format, na_action="ignore"),
+        "score": config.source.scale.convert(shown["score"]).map("{:.6g}".format, na_action="ignore"),
         "verdict": shown["rejected"].map(_MEANINGS["verdict"]),
         "truth": shown["truth"].map(_MEANINGS["truth"]),
     }
@@ -161,7 +160,7 @@ def _sample_rows(rows: pa.Table, trial: Trial) -> Said:
 
 
 def _shifts(trial: Trial) -> Said:
-    shifts = trial.record.shifts
+    shifts = trial.snapshot.shifts
     starts = shifts.assign(starts=shifts["start"].dt.strftime("%H:%M"), ends=shifts["end"].dt.strftime("%H:%M"))
     table = starts.groupby(["starts", "ends", "shift"], observed=True).agg(
         days=("day", "nunique"), units=("units", "sum")
@@ -174,7 +173,7 @@ def _truth(rows: pa.Table, trial: Trial) -> Said:
     def share(part: int, whole: int) -> str:
         return f"{part:,} ({percent(part / whole)})" if whole else "0"
 
-    lines = trial.record.select().counts(["line"])
+    lines = trial.snapshot.select().counts(["line"])
     table = [
         {
             "line": line.line or "(all)",
@@ -197,11 +196,11 @@ def _truth(rows: pa.Table, trial: Trial) -> Said:
 
 def _audit(passes: pa.Table, trial: Trial) -> Said:
     """In a random sample, audited passes score like the other passes of their shift."""
-    config, fine = trial.record.config, []
+    config, fine = trial.snapshot.config, []
     lines = coded(passes["line"])
     for code, line in enumerate(lines.values.to_pylist()):
         truth, own = config.truth_for(line), passes.filter(lines.codes == code)
-        if truth.unverified_passes in ("good", "unknown") or line in trial.record.doubts:
+        if truth.unverified_passes in ("good", "unknown") or line in trial.snapshot.doubts:
             continue
         audited = checked = own["truth"].to_numpy() != UNVERIFIED
         if truth.audit is not None:
@@ -210,7 +209,7 @@ def _audit(passes: pa.Table, trial: Trial) -> Said:
         shift = combined([own["day"].to_numpy() - own["day"].to_numpy().min(), own["place"].to_numpy()])
         members = np.split(np.argsort(shift, kind="stable"), np.cumsum(np.bincount(shift))[:-1])
         scores, classes = own["score"].to_numpy(), audited.astype(np.int8)
-        lean = sum((Lean.of(scores[rows], classes[rows]) for rows in members), Lean())
+        lean = sum((ScoreGap.of(scores[rows], classes[rows]) for rows in members), ScoreGap())
         if lean.direction and not checked.all():
             yield Problem(
                 f"{line_name(line)}: its audited passes score {'more' if lean.direction > 0 else 'less'} like defects "
@@ -247,12 +246,12 @@ def _delay(taken: Taken, config: Config) -> Said:
 
 
 def _set_aside(trial: Trial) -> Said:
-    aside, census = trial.record.set_aside, trial.census
+    aside, census = trial.snapshot.set_aside, trial.census
     yield Heading("Rows that would be set aside")
     table = []
     for reason, found in aside.groupby("reason", observed=True):
         examples = ", ".join(repr(value) for value in found["value"].unique()[:3] if value)
-        table.append((int(found["rows"].sum()), Reason(reason).words, examples))
+        table.append((int(found["rows"].sum()), REASONS[Reason(reason)], examples))
     yield pd.DataFrame(table, columns=["rows", "why", "such as"]) if table else "None."
     if trial.rows is None:
         yield Problem("Every row would be set aside, so there would be nothing to measure.")
@@ -267,7 +266,7 @@ def _set_aside(trial: Trial) -> Said:
 
 def _unmatched(taken: Taken, trial: Trial) -> Said:
     """A mistyped name in the config would otherwise just do nothing."""
-    config, lines = trial.record.config, sorted(trial.census.lines)
+    config, lines = trial.snapshot.config, sorted(trial.census.lines)
     # Part of a source need not show every line.
     worded = str if taken.part else Problem
     for name, line in config.lines.items():

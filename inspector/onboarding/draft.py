@@ -11,14 +11,14 @@ import pandas as pd
 import pyarrow as pa
 import yaml
 
-from inspector.errors import ConfigError
-from inspector.intake.guards import Lean
-from inspector.metrics.classes import DEFECT, GOOD, UNVERIFIED
-from inspector.metrics.text import as_text
-from inspector.onboarding.columns import ROLES, Choice, Column, choose_columns
-from inspector.onboarding.meanings import Classes, Reading, audit_words, read_words, trial_rows
+from inspector.core.arrow_text import as_text
+from inspector.core.codes import DEFECT, GOOD, UNVERIFIED
+from inspector.core.errors import ConfigError
+from inspector.intake.guards import ScoreGap
+from inspector.onboarding.meanings import Classes, WordGuess, audit_words, read_words, trial_rows
 from inspector.onboarding.names import PLAIN, name_fit
-from inspector.onboarding.sample import Sample
+from inspector.onboarding.roles import ROLES, RoleGuess, SampleColumn, choose_columns
+from inspector.onboarding.sample import SourceSample
 from inspector.source import times
 from inspector.source.values import ScoreReader
 
@@ -58,8 +58,8 @@ class Setting:
         return f"{line:<38}  # {f'{MARK}: ' * self.unsure}{note}" if note else line
 
 
-def draft_config(sample: Sample, zone: str) -> str:
-    columns = [Column(name, cells) for name, cells in sample.rows.items()]
+def draft_config(sample: SourceSample, zone: str) -> str:
+    columns = [SampleColumn(name, cells) for name, cells in sample.rows.items()]
     chosen = choose_columns(columns)
     sources = chosen.pop("truth_source", None)
     used = {role: choice.column for role, choice in chosen.items()}
@@ -93,7 +93,7 @@ def draft_config(sample: Sample, zone: str) -> str:
     return opening + "\n".join(map(str, settings)) + "\n"
 
 
-def _place(sample: Sample) -> Iterator[Setting]:
+def _place(sample: SourceSample) -> Iterator[Setting]:
     for key, value in sample.place.items():
         if key == "url" and sample.variables:
             yield Setting(1, key, value, f"set {' and '.join(sample.variables)} in the environment", unsure=True)
@@ -103,7 +103,7 @@ def _place(sample: Sample) -> Iterator[Setting]:
             yield Setting(1, key, value)
 
 
-def _columns(chosen: Mapping[str, Choice], spare: list[Column]) -> Iterator[Setting]:
+def _columns(chosen: Mapping[str, RoleGuess], spare: list[SampleColumn]) -> Iterator[Setting]:
     needed = {"time", "truth", *(() if "score" in chosen else ["verdict"])}
     for role in ROLES:
         if choice := chosen.get(role):
@@ -114,7 +114,7 @@ def _columns(chosen: Mapping[str, Choice], spare: list[Column]) -> Iterator[Sett
             yield Setting(2, role, None, f"name the column with {_ROLE_WORDS[role]}. Unused: {names}", unsure=True)
 
 
-def _read_times(column: Column, zone: str) -> tuple[times.Micros | None, Setting | None]:
+def _read_times(column: SampleColumn, zone: str) -> tuple[times.Micros | None, Setting | None]:
     example = column.counts.index[0]
     if not column.has_short_year:
         try:
@@ -130,7 +130,7 @@ def _read_times(column: Column, zone: str) -> tuple[times.Micros | None, Setting
     return None, Setting(1, "time_format", f"{day} {clock}", note, unsure=True, offered=True)
 
 
-def _shifts(spare: list[Column], instants: times.Micros | None, zone: str) -> Setting:
+def _shifts(spare: list[SampleColumn], instants: times.Micros | None, zone: str) -> Setting:
     """A column that names the shift shows when each one starts, if each has its own part of the day."""
     note = "when each starts. The first starts the production day"
     for column in spare:
@@ -147,19 +147,19 @@ def _shifts(spare: list[Column], instants: times.Micros | None, zone: str) -> Se
     return Setting(0, "shifts", _SHIFTS, note, unsure=True)
 
 
-def _breakdowns(spare: list[Column]) -> Iterator[Setting]:
+def _breakdowns(spare: list[SampleColumn]) -> Iterator[Setting]:
     if names := [c.name for c in spare if name_fit("breakdown", c.name) == PLAIN and 1 < len(c.counts) <= 50][:3]:
         yield Setting(1, "breakdowns", names, "further columns to slice by")
 
 
-def _exclude(spare: list[Column]) -> Iterator[Setting]:
+def _exclude(spare: list[SampleColumn]) -> Iterator[Setting]:
     if found := dict(trial_rows(spare)):
         rows = int(np.any([column.cells.isin(marks) for column, marks in found.items()], axis=0).sum())
         note = f"{rows:,} sampled rows look like trials or masters. Remove the first # to leave them out"
         yield Setting(1, "exclude", {c.name: marks for c, marks in found.items()}, note, unsure=True, offered=True)
 
 
-def _values(readings: Mapping[str, Reading | None]) -> Iterator[Setting]:
+def _values(readings: Mapping[str, WordGuess | None]) -> Iterator[Setting]:
     doubtful = {role: reading for role, reading in readings.items() if reading and reading.doubt}
     if doubtful:
         yield Setting(1, "values", note="what your words mean")
@@ -170,14 +170,14 @@ def _values(readings: Mapping[str, Reading | None]) -> Iterator[Setting]:
         yield Setting(2, role, words, note, unsure=True, offered=not reading.words)
 
 
-def _score(column: Column, rejected: Classes, truths: Reading | None, has_verdict: bool) -> Iterator[Setting]:
+def _score(column: SampleColumn, rejected: Classes, truths: WordGuess | None, has_verdict: bool) -> Iterator[Setting]:
     scores = column.scores()
     try:
         ScoreReader().read(as_text(pa.array(column.cells)))
     except ConfigError:
         note = f"is the comma in '{column.counts.index[0]}' a decimal mark? If not, put \".\". Remove the first #"
         yield Setting(1, "decimal", ",", note, unsure=True, offered=True)
-    by_truth, by_verdict = Lean.of(scores, truths.classes) if truths else Lean(), Lean.of(scores, rejected)
+    by_truth, by_verdict = ScoreGap.of(scores, truths.classes) if truths else ScoreGap(), ScoreGap.of(scores, rejected)
     plainly = by_truth.direction or by_verdict.direction
     higher = "good" if (plainly or (by_truth + by_verdict).excess) < 0 else "defect"
     note = "seen in the data" if plainly else "does a higher score mean defect, or good? The sample does not settle it"
@@ -189,7 +189,7 @@ def _score(column: Column, rejected: Classes, truths: Reading | None, has_verdic
         yield Setting(1, "threshold", middle, note, unsure=True)
 
 
-def _truth(rejected: Classes, truths: Reading | None, audit: list[str]) -> Iterator[Setting]:
+def _truth(rejected: Classes, truths: WordGuess | None, audit: list[str]) -> Iterator[Setting]:
     of_passes = truths.classes[rejected != DEFECT] if truths else np.zeros(0)
     escapes, good = int((of_passes == DEFECT).sum()), int((of_passes == GOOD).sum())
     found = f"{escapes + good:,} of {len(of_passes):,} sampled passes have a truth"

@@ -9,10 +9,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from inspector.config import Words
-from inspector.config.values import plain_word
-from inspector.metrics.classes import DEFECT, GOOD, UNVERIFIED
-from inspector.onboarding.columns import USUAL, Column
+from inspector.config.setting_types import plain_word
+from inspector.core.codes import DEFECT, GOOD, UNVERIFIED
 from inspector.onboarding.names import PLAIN, name_fit
+from inspector.onboarding.roles import USUAL, SampleColumn
 from inspector.source.values import ANY_OTHER, DIGITS, UNREADABLE, vocabulary
 
 Classes = NDArray[np.int8]
@@ -32,7 +32,7 @@ _FEW_KINDS = 12
 
 
 @dataclass(frozen=True)
-class Reading:
+class WordGuess:
     # Empty where the usual words are enough.
     words: dict[str, list[str]]
     classes: Classes
@@ -40,7 +40,7 @@ class Reading:
     doubt: str
 
 
-def read_words(column: Column, rejected: Classes | None) -> Reading:
+def read_words(column: SampleColumn, rejected: Classes | None) -> WordGuess:
     """Defects are rare among verdicts, and among truths they go with rejects."""
     counts = column.counts
     digits = {word for word in counts.index if plain_word(word) in DIGITS}
@@ -63,7 +63,7 @@ def read_words(column: Column, rejected: Classes | None) -> Reading:
     known = vocabulary(Words.model_validate(words))
     classes = column.cells.map({word: known.meaning(word) for word in column.cells.unique()}).to_numpy(np.int8)
     seen = ", ".join(f"{word[:30]} ({rows:,})" for word, rows in counts.head(8).items())
-    return Reading(words, classes, f"'{column.name}' holds {seen}" if unusual or digits else "")
+    return WordGuess(words, classes, f"'{column.name}' holds {seen}" if unusual or digits else "")
 
 
 def _likely(word: str) -> int:
@@ -72,7 +72,7 @@ def _likely(word: str) -> int:
     return next((meaning for meaning, pattern in _LIKELY if re.search(pattern, plain_word(word))), UNREADABLE)
 
 
-def _most_like_good(column: Column, words: list[str], rejected: Classes | None) -> str:
+def _most_like_good(column: SampleColumn, words: list[str], rejected: Classes | None) -> str:
     if rejected is not None and (rejected == GOOD).any():
         among_passes = column.cells[rejected == GOOD].map(plain_word).value_counts()
         shares = {word: among_passes.get(plain_word(word), 0) / column.counts[word] for word in words}
@@ -85,7 +85,7 @@ def _most_like_good(column: Column, words: list[str], rejected: Classes | None) 
     return (zeros or words)[0]
 
 
-def trial_rows(columns: list[Column]) -> Iterator[tuple[Column, list[str]]]:
+def trial_rows(columns: list[SampleColumn]) -> Iterator[tuple[SampleColumn, list[str]]]:
     """Columns that seem to mark trial shots or master samples, each with the values that do."""
     for column in columns:
         if not 0 < len(column.counts) <= _FEW_KINDS:
@@ -98,7 +98,7 @@ def trial_rows(columns: list[Column]) -> Iterator[tuple[Column, list[str]]]:
             yield column, marks
 
 
-def audit_words(sources: Column, passed: NDArray[np.bool_]) -> list[str]:
+def audit_words(sources: SampleColumn, passed: NDArray[np.bool_]) -> list[str]:
     of_passes: pd.Series = sources.cells[passed]
     return [
         word for word in of_passes.unique() if re.search("audit|random|sampl|샘플|무작위|랜덤|표본|발췌", word.lower())

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from inspector.source.fields import plain_name
+from inspector.source.column_map import plain_name
 
 _LATER = (
     r"updat|modif|chang|edit|\bmod\b|\bupd\b|review|confirm|verif|label|checked|audit|final|"

@@ -14,14 +14,14 @@ import pyarrow as pa
 import sqlalchemy as sa
 
 from inspector.config.load import expand
-from inspector.errors import ConfigError, SourceUnavailable, first_line
-from inspector.metrics.text import as_text, trimmed
+from inspector.core.arrow_text import as_text, trimmed
+from inspector.core.errors import ConfigError, SourceUnavailable, first_line
+from inspector.core.urls import SECRET_PARAMETER, database_file, database_url, parse_url
 from inspector.onboarding.names import name_fit, table_fit
 from inspector.source import sql
-from inspector.source.database import column_names, connect, indexed_columns, table_names
 from inspector.source.files.export import data_rows, find_exports
+from inspector.source.plant_database import column_names, connect, indexed_columns, table_names
 from inspector.source.transport import to_arrow
-from inspector.urls import SECRET_PARAMETER, database_file, database_url, parse_url
 
 ROWS = 100_000
 _TABLES = 500
@@ -33,7 +33,7 @@ _SYSTEM_SCHEMAS = ("information_schema", "sys", "guest")
 
 
 @dataclass(frozen=True)
-class Sample:
+class SourceSample:
     # Trimmed text, with "" for nothing.
     rows: pd.DataFrame
     # The keys of `source` that say where the rows are.
@@ -44,7 +44,7 @@ class Sample:
     variables: list[str] = field(default_factory=list)
 
 
-def take_sample(source: str, table: str | None, folder: Path, encoding: str | None, sheet: str | None) -> Sample:
+def take_sample(source: str, table: str | None, folder: Path, encoding: str | None, sheet: str | None) -> SourceSample:
     """`source` is relative to the working folder, and the result to `folder`, where the config will be."""
     if "://" not in source and (backend := _DATABASE_FILES.get(Path(source).suffix.lower())):
         source = f"{backend}:///{source}"
@@ -63,10 +63,10 @@ def take_sample(source: str, table: str | None, folder: Path, encoding: str | No
     place = {"files": _relative(Path(source), folder), "encoding": encoding, "sheet": sheet}
     # Exports may overlap, which would make serial numbers seem to repeat.
     rows = _joined(parts, source).drop_duplicates(ignore_index=True) if len(exports) > 1 else _joined(parts, source)
-    return Sample(rows, {key: value for key, value in place.items() if value})
+    return SourceSample(rows, {key: value for key, value in place.items() if value})
 
 
-def _from_database(address: str, table: str | None, folder: Path) -> Sample:
+def _from_database(address: str, table: str | None, folder: Path) -> SourceSample:
     url = database_url(expand(address), Path.cwd(), "source.url")
     with connect(url, _PATIENCE) as connection:
         try:
@@ -78,7 +78,7 @@ def _from_database(address: str, table: str | None, folder: Path) -> Sample:
         given = Path(parse_url(address, "source.url").database or "")
         address = f"{url.drivername}:///{_relative(path if given.is_absolute() else given, folder)}"
     address, variables = _without_secrets(address)
-    return Sample(rows, {"url": address, "table": table}, rivals, variables)
+    return SourceSample(rows, {"url": address, "table": table}, rivals, variables)
 
 
 def _likely_tables(connection: sa.Connection) -> list[str]:

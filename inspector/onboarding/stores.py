@@ -7,14 +7,14 @@ from collections.abc import Iterator
 import sqlalchemy as sa
 
 from inspector.config import Config
-from inspector.errors import InspectorError, first_line
+from inspector.core.errors import InspectorError, first_line
+from inspector.core.urls import database_file
 from inspector.history.database import history_url, stored_revision
 from inspector.history.schema import REVISION
 from inspector.onboarding.trial import Taken
 from inspector.source import sql
-from inspector.source.database import WITH_INDEXES, Database, column_names, connect, example_of, indexed_columns
-from inspector.source.fields import CLOCK, match_fields, plain_name
-from inspector.urls import database_file
+from inspector.source.column_map import CLOCK, match_fields, plain_name
+from inspector.source.plant_database import WITH_INDEXES, Database, column_names, connect, example_of, indexed_columns
 
 
 def history_state(config: Config) -> str:

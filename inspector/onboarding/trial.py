@@ -8,18 +8,18 @@ from itertools import accumulate
 
 import pyarrow as pa
 
-from inspector.analysis import Record
+from inspector.analysis.snapshot import Snapshot
 from inspector.config import Config
+from inspector.config.model import RECENT
 from inspector.history.database import open_history
-from inspector.intake import plan
-from inspector.intake.update import update_history
+from inspector.intake.ingest import update_history
 from inspector.shifts import calendar_of, from_micros, to_micros
 from inspector.source import times
 from inspector.source.census import Census
-from inspector.source.database import Database
-from inspector.source.fields import wanted_fields
+from inspector.source.column_map import wanted_fields
 from inspector.source.files import Files
 from inspector.source.files.export import find_exports
+from inspector.source.plant_database import Database
 from inspector.source.reader import Reader, read_ahead
 from inspector.source.rows import Cleaner
 from inspector.source.sql import Span
@@ -76,8 +76,8 @@ def take_rows(config: Config, now: datetime, progress: Callable[[str], None]) ->
     if is_all:
         return Taken(chunks, "", database)
     # The first rows are most likely the oldest. Skipping from any earlier would only lengthen the query.
-    recent_from = now - plan.RECENT
-    oldest = from_micros(int(_instants(chunks[0], config).min(initial=to_micros(now)))) - plan.RECENT
+    recent_from = now - RECENT
+    oldest = from_micros(int(_instants(chunks[0], config).min(initial=to_micros(now)))) - RECENT
     recent, _ = first_rows(database, [(oldest, recent_from)])
     if recent and (_instants(recent[-1], config) > to_micros(recent_from)).any():
         return Taken(recent, "from the recent days", database)
@@ -92,7 +92,7 @@ def _instants(rows: pa.RecordBatch, config: Config) -> times.Micros:
 
 @dataclass(frozen=True)
 class Trial:
-    record: Record
+    snapshot: Snapshot
     census: Census
     # Clean rows, before retests are folded.
     rows: pa.Table | None
@@ -108,5 +108,5 @@ def trial_run(taken: Taken, config: Config, now: datetime, progress: Callable[[s
         clean = list(cleaner.clean(taken.read(wanted_fields(config.source))))
         with history.reading() as connection:
             yield Trial(
-                Record(connection, config, now), cleaner.census, pa.Table.from_batches(clean) if clean else None
+                Snapshot(connection, config, now), cleaner.census, pa.Table.from_batches(clean) if clean else None
             )

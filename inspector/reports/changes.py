@@ -6,12 +6,11 @@ from datetime import datetime, timedelta
 
 import pandas as pd
 
-from inspector.alerts import wording
-from inspector.analysis import Record
 from inspector.analysis.selection import column_of
+from inspector.analysis.snapshot import Snapshot
 from inspector.analysis.study import rows_of
 from inspector.history.log import load_events
-from inspector.reports import words
+from inspector.text import formats
 
 Event = tuple[datetime, str]
 
@@ -27,11 +26,11 @@ _PLANT_EVENTS = {
 }
 
 
-def model_changes(record: Record) -> Mapping[str, list[Event]]:
+def model_changes(snapshot: Snapshot) -> Mapping[str, list[Event]]:
     """For each line, the shifts in which a product went over to another model."""
-    if not record.config.source.columns.model:
+    if not snapshot.config.source.columns.model:
         return defaultdict(list)
-    used = record.shifts[["line", "product", "model", "start"]]
+    used = snapshot.shifts[["line", "product", "model", "start"]]
     by_product = used.groupby(["line", "product"], observed=True)["start"]
     turn = by_product.rank(method="dense")
     last_turn = turn.groupby([used["line"], used["product"], used["model"]], observed=True).shift()
@@ -40,23 +39,23 @@ def model_changes(record: Record) -> Mapping[str, list[Event]]:
     earlier = new.groupby(["line", "model"], observed=True)["start"].shift()
     changes = defaultdict(list)
     for row in rows_of(new[~(new["start"] - earlier < _ROLL_OUT)]):
-        changes[row["line"]].append((row["start"].to_pydatetime(), f"Model {words.name(row['model'])}"))
+        changes[row["line"]].append((row["start"].to_pydatetime(), f"Model {formats.name(row['model'])}"))
     return changes
 
 
-def events_near(record: Record, onset: datetime, models: Sequence[Event]) -> Iterator[str]:
+def events_near(snapshot: Snapshot, onset: datetime, models: Sequence[Event]) -> Iterator[str]:
     events = [(at, f"{name} went in") for at, name in models]
-    logged = (event for event in load_events(record.connection) if event.what in _PLANT_EVENTS)
+    logged = (event for event in load_events(snapshot.connection) if event.what in _PLANT_EVENTS)
     events += [(event.at, f"{_PLANT_EVENTS[event.what]} by {event.who}") for event in logged]
     for at, what in events:
         if abs(at - onset) <= _NEAR:
-            yield f"{what} on {words.moment(at.astimezone(record.config.zone))}."
+            yield f"{what} on {formats.moment(at.astimezone(snapshot.config.zone))}."
 
 
 def stop_before(tallies: pd.DataFrame, onset: datetime) -> Iterator[str]:
     earlier = tallies.loc[tallies["start"] < onset, "end"]
     if len(earlier) and (tallies["start"] == onset).any() and (stop := onset - earlier.max()) >= _LONG_STOP:
-        yield f"The line had stood still for {wording.duration(stop)}."
+        yield f"The line had stood still for {formats.duration(stop)}."
 
 
 def changes_in_the_work(tallies: pd.DataFrame, onset: datetime, keys: Sequence[str]) -> Iterator[str]:
@@ -73,9 +72,9 @@ def changes_in_the_work(tallies: pd.DataFrame, onset: datetime, keys: Sequence[s
         shares = since.groupby(column_of(key), observed=False)["units"].sum() / since["units"].sum()
         for value, rise in (shares - highest.fillna(0)).nlargest(2).items():
             if rise >= _MIX_CHANGE:
-                was = f"at most {words.percent(highest[value])}" if highest[value] > 0 else "none"
-                share = words.percent(shares[value])
-                yield f"{words.capital(key)} {words.name(value)} made up {share} of units, against {was} before."
+                was = f"at most {formats.percent(highest[value])}" if highest[value] > 0 else "none"
+                share = formats.percent(shares[value])
+                yield f"{formats.capital(key)} {formats.name(value)} made up {share} of units, against {was} before."
     old, new = (part["audited"].sum() / max(1, (part["units"] - part["rejected"]).sum()) for part in (before, since))
     if max(old, new) > 2 * min(old, new):
-        yield f"The audit went from {words.percent(old)} to {words.percent(new)} of passes."
+        yield f"The audit went from {formats.percent(old)} to {formats.percent(new)} of passes."

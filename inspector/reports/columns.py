@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from math import floor, isnan
 
 from inspector.analysis.study import Row
-from inspector.fields import COUNTS
+from inspector.core.codes import RecallStatus
+from inspector.core.fields import COUNTS
 from inspector.metrics.curves import Curve
-from inspector.metrics.figures import Status
 from inspector.reports import words
 from inspector.reports.tables import Bar, Cell, Column
+from inspector.text import formats
 
 # Plants work at false-call rates up to about this, so that is where models are compared.
 LOW_FPR = 0.01
@@ -25,45 +26,45 @@ CURVE_FIELDS = ("partial_auc_to_1pct_fpr", "recall_at_1pct_fpr")
 
 
 def text(head: str, field: str) -> Column:
-    return Column(head, lambda row: words.name(row[field]), kind="t")
+    return Column(head, lambda row: formats.name(row[field]), kind="t")
 
 
 def count(head: str, field: str, subhead: str = "") -> Column:
-    return Column(head, lambda row: words.number(row[field]), subhead)
+    return Column(head, lambda row: formats.number(row[field]), subhead)
 
 
 def rate(head: str, field: str, subhead: str) -> Column:
-    return Column(head, lambda row: Cell(words.percent(row[field]), words.interval(row, field)), subhead, "r")
+    return Column(head, lambda row: Cell(formats.percent(row[field]), words.interval(row, field)), subhead, "r")
 
 
 def _recall(row: Row) -> Cell:
     if isnan(row["recall"]):
         return Cell("", row["status"])
-    return Cell(words.percent(row["recall"]), words.interval(row, "recall"), thin=words.thin(row))
+    return Cell(formats.percent(row["recall"]), words.interval(row, "recall"), thin=words.thin(row))
 
 
 def _escapes(row: Row) -> Cell:
     if not row["fn"] and isnan(row["estimated_fn"]):
-        return Cell(words.UNKNOWN)
+        return Cell(formats.UNKNOWN)
     more = row["estimated_escapes"] >= row["fn"] + 0.5
     return Cell(f"{row['fn']:,}", f"est. {row['estimated_escapes']:,.0f}" if more else "")
 
 
 def _of_rejects(head: str, field: str) -> Column:
     def cell(row: Row) -> str:
-        return words.UNKNOWN if row["rejected"] and not row["tp"] + row["fp"] else f"{row[field]:,}"
+        return formats.UNKNOWN if row["rejected"] and not row["tp"] + row["fp"] else f"{row[field]:,}"
 
     return Column(head, cell, "confirmed")
 
 
 def _auc(row: Row) -> Cell:
     return Cell(
-        words.decimal(row["roc_auc"]), "optimistic" if row["auc_optimistic"] else words.interval(row, "roc_auc")
+        formats.decimal(row["roc_auc"]), "optimistic" if row["auc_optimistic"] else words.interval(row, "roc_auc")
     )
 
 
 def _unsettled(row: Row) -> str:
-    notes = (row["status"] == Status.INCOMPLETE and "incomplete", row["provisional"] and "provisional")
+    notes = (row["status"] == RecallStatus.INCOMPLETE and "incomplete", row["provisional"] and "provisional")
     return ", ".join(note for note in notes if note)
 
 
@@ -77,8 +78,8 @@ AUC = Column("Ranking", _auc, "ROC AUC", "r")
 UNSETTLED = Column("Note", _unsettled, kind="t")
 OUTCOME = (RECALL, CAUGHT, ESCAPES, FALSE_CALLS, FPR)
 CURVES = (
-    Column("Partial AUC", lambda row: words.decimal(row[CURVE_FIELDS[0]]), "to 1% FPR"),
-    Column("Recall", lambda row: words.percent(row[CURVE_FIELDS[1]]), "at 1% FPR"),
+    Column("Partial AUC", lambda row: formats.decimal(row[CURVE_FIELDS[0]]), "to 1% FPR"),
+    Column("Recall", lambda row: formats.percent(row[CURVE_FIELDS[1]]), "at 1% FPR"),
 )
 
 

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from inspector.analysis.study import Row
 from inspector.config import Config
 from inspector.metrics.comparison import Rate, clearest_gap
-from inspector.reports import columns, words
+from inspector.reports import columns
 from inspector.reports.tables import Section, Table
+from inspector.text import formats
 
 _MOST_COMPARED = 40
 _COMPARED = {"recall": "recall", "fpr": "the false-call rate", "roc_auc": "ROC AUC"}
@@ -28,7 +29,7 @@ def side_by_side(key: str, field: str, rows: Sequence[Row], place: int) -> Secti
         rows = sorted(rows, key=lambda row: (-row["fn"], -row["units"]))
     ranked = "curve" in rows[0] and any(row["curve"] for row in rows)
     shown = [
-        columns.text(words.capital(kind) if field == key else key, field),
+        columns.text(formats.capital(kind) if field == key else key, field),
         columns.RECALL,
         columns.recall_bars(rows[: Table.most]),
     ]
@@ -42,7 +43,7 @@ def side_by_side(key: str, field: str, rows: Sequence[Row], place: int) -> Secti
     notes = [] if "recall" in found else ["There is too little truth to compare recall."]
     notes += [said for rate, said in found.items() if said and rate != "recall"]
     if by_chance := [_COMPARED[rate] for rate, said in found.items() if not said]:
-        notes.append(f"The differences in {words.listed(by_chance)} could be chance.")
+        notes.append(f"The differences in {formats.listed(by_chance)} could be chance.")
     table = Table(f"By {kind}", f"by-{place}", shown, rows, fields, first_are="those with most escapes")
     folded = not (ranked or key == "defect_type" or any(found.values()))
     return Section(table.title, found.get("recall") or "", [" ".join(notes)] if notes else [], table, folded)
@@ -60,8 +61,8 @@ def _differences(rows: Sequence[Row], field: str, rates: Sequence[str], among: i
             found[rate] = None
             continue
         worse, better = (gap.higher, gap.lower) if rate == "fpr" else (gap.lower, gap.higher)
-        shown = words.decimal if rate == "roc_auc" else words.percent
-        one, other = (f"{words.name(usable[at][field])} ({shown(usable[at][rate])})" for at in (worse, better))
+        shown = formats.decimal if rate == "roc_auc" else formats.percent
+        one, other = (f"{formats.name(usable[at][field])} ({shown(usable[at][rate])})" for at in (worse, better))
         way = "higher" if rate == "fpr" else "lower"
-        found[rate] = f"{words.capital(_COMPARED[rate])} is {way} for {one} than for {other}, by more than chance."
+        found[rate] = f"{formats.capital(_COMPARED[rate])} is {way} for {one} than for {other}, by more than chance."
     return found

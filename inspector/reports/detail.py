@@ -10,14 +10,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from inspector.analysis import Record, Slice
 from inspector.analysis.regimes import Regime, regimes
 from inspector.analysis.selection import column_of
+from inspector.analysis.snapshot import Slice, Snapshot
 from inspector.analysis.study import EACH_SHIFT, PART, SUBJECT, BySubject, Row, Study, rows_of
-from inspector.reports import curves, listings
+from inspector.reports import curve_charts as curves
+from inspector.reports import listings
 from inspector.reports.comparisons import breakdown_keys, side_by_side
-from inspector.reports.curves import Period
-from inspector.reports.cutoffs import cutoff_section
+from inspector.reports.curve_charts import Period
+from inspector.reports.cutoff_advice import cutoff_section
 from inspector.reports.tables import Section
 from inspector.reports.timelines import MOST_POINTS, POOLED_POINTS, Backdrop, over_time
 from inspector.reports.truth import coverage_notes
@@ -33,14 +34,14 @@ _LATELY = timedelta(days=7)
 MOST_BATCH_TALLIES = 60_000
 
 
-def selected_keys(record: Record) -> list[str]:
+def selected_keys(snapshot: Snapshot) -> list[str]:
     """What a selection must hold for its details to be drawn."""
-    return ["model", "product", *breakdown_keys(record.config)]
+    return ["model", "product", *breakdown_keys(snapshot.config)]
 
 
 @dataclass(frozen=True)
 class Details:
-    record: Record
+    snapshot: Snapshot
     part: Slice
     study: Study
     # Whether the subjects are lines. If not, there is one subject, named "".
@@ -62,7 +63,7 @@ class Details:
 
     def context(self, subject: str, backdrop: Backdrop, periods: Sequence[Period] = ()) -> dict[str, Any]:
         """`periods` replace the usual two, the last days and the baseline, in the curves."""
-        config, shifts, total = self.record.config, self.shifts[subject], self.totals[subject][0]
+        config, shifts, total = self.snapshot.config, self.shifts[subject], self.totals[subject][0]
         several = len({shift["line"] for shift in shifts}) > 1
         points = self._coarse[subject] if several or len(shifts) > MOST_POINTS else shifts
         own, periods = self._regimes[subject], periods or self._periods[subject]
@@ -75,7 +76,7 @@ class Details:
         if config.source.columns.batch:
             tables += [listings.batch_table(self._batches[subject], several, _MOST_BATCHES, self._batches_from)]
         tables += [listings.escape_table(self._escapes[subject], several, _MOST_ESCAPES)]
-        scores = curves.scores_by_class(periods, in_use, config.source.score_sign)
+        scores = curves.scores_by_class(periods, in_use, config.source.scale)
         return {
             "total": total,
             "timelines": over_time(points, self.pooled[subject], backdrop) if len(points) > 1 else [],
@@ -90,7 +91,7 @@ class Details:
 
     def _cutoff_sections(self, own: Sequence[Regime], several: bool) -> list[Section]:
         shown = [
-            cutoff_section(regime, self.record.config, several, place)
+            cutoff_section(regime, self.snapshot.config, several, place)
             for place, regime in enumerate(own[:_MOST_REGIMES], 1)
         ]
         if rest := len(own) - len(shown):
@@ -114,31 +115,31 @@ class Details:
         if units.sum() <= MOST_BATCH_TALLIES:
             return None
         busiest = units.idxmax().date()
-        a_day = len(self.record.select(replace(self.part, first=busiest, last=busiest), ["batch"]).tallies)
+        a_day = len(self.snapshot.select(replace(self.part, first=busiest, last=busiest), ["batch"]).tallies)
         days = max(1, MOST_BATCH_TALLIES // a_day)
         return units.index[-days].date() if days < len(units) else None
 
     @cached_property
     def _batches(self) -> BySubject:
         # Loaded apart, since small batches make many times the tallies that the other figures need.
-        selection = self.record.select(replace(self.part, first=self._batches_from or self.part.first), ["batch"])
+        selection = self.snapshot.select(replace(self.part, first=self._batches_from or self.part.first), ["batch"])
         return Study.of(selection, selection.tallies["line"] if self.by_line else "").batches()
 
     @cached_property
     def _escapes(self) -> BySubject:
-        return self._split(rows_of(self.record.escapes(self.part)))
+        return self._split(rows_of(self.snapshot.escapes(self.part)))
 
     @cached_property
     def _set_aside(self) -> BySubject:
-        rows = listings.set_aside_rows(self.record, self.part.first, self.part.last)
+        rows = listings.set_aside_rows(self.snapshot, self.part.first, self.part.last)
         wanted = {key: name for key in ("line", "shift") if (name := getattr(self.part, key)) is not None}
         return self._split([row for row in rows if all(row[key] == name for key, name in wanted.items())])
 
     @cached_property
     def _regimes(self) -> Mapping[str, list[Regime]]:
         found = defaultdict(list)
-        if self.record.config.source.columns.score:
-            for regime in regimes(self.study.selection, self.record.config.source, self.study.extremes):
+        if self.snapshot.config.source.columns.score:
+            for regime in regimes(self.study.selection, self.snapshot.config.source, self.study.extremes):
                 found[regime.line if self.by_line else ""].append(regime)
         return found
 
@@ -146,7 +147,7 @@ class Details:
     def _breakdowns(self) -> list[tuple[str, str, BySubject]]:
         study = self.study
         ranked = [(key, key, study.ranked(key)) for key in ("line", "shift", "model") if study.varies(key)]
-        fields = {key: column_of(key) for key in breakdown_keys(self.record.config)[:_MOST_BREAKDOWNS]}
+        fields = {key: column_of(key) for key in breakdown_keys(self.snapshot.config)[:_MOST_BREAKDOWNS]}
         return ranked + [(key, field, study.counts(field)) for key, field in fields.items() if study.varies(field)]
 
     @cached_property

@@ -1,6 +1,5 @@
 """The report folder. Files are written aside first and renamed at the end, so a reader never meets half a dashboard."""
 
-import hashlib
 import json
 import os
 import re
@@ -10,22 +9,12 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from inspector.errors import InspectorError
+from inspector.core.errors import InspectorError
 
 # Lists the files that we wrote and may therefore remove, each with a stamp of what it was drawn from.
 _MANIFEST = ".inspector-pages.json"
 _REMOVABLE = re.compile(r"(lines|alerts|data)/[a-z0-9-]+\.(html|csv)")
 _UNFINISHED = ".inspector-{}.tmp"
-
-
-def line_stem(line: str) -> str:
-    """Safe on any file system, and distinct even where names differ only in case or punctuation."""
-    readable = re.sub(r"[^a-z0-9]+", "-", line.lower()).strip("-")[:40] or "line"
-    return f"{readable}-{hashlib.sha256(line.encode()).hexdigest()[:10]}"
-
-
-def line_page(line: str) -> str:
-    return f"lines/{line_stem(line)}.html"
 
 
 @dataclass

@@ -2,17 +2,17 @@
 
 from collections.abc import Sequence
 
-from inspector.analysis.state import LineState
 from inspector.reports import truth
-from inspector.reports.curves import Period
+from inspector.reports.curve_charts import Period
 from inspector.reports.render import Page
 from inspector.reports.standing import LineStanding
-from inspector.reports.window import MOST_ALERTS, Window
+from inspector.views.line_state import LineState
+from inspector.views.plant_view import MOST_ALERTS, PlantView
 
 _SHORT_OF_TRUTH = (LineState.TOO_LITTLE, LineState.AWAITING_TRUTH, LineState.NOT_MEASURABLE, LineState.WITHHELD)
 
 
-def line_page(window: Window, page: Page, standing: LineStanding, periods: Sequence[Period]) -> str:
+def line_page(window: PlantView, page: Page, standing: LineStanding, periods: Sequence[Period]) -> str:
     """`periods` are the present and the baseline of an open alert, if there is one."""
     line, shifts = standing.line, standing.evidence.shifts
     detail, audit, detection = None, None, ""
@@ -26,7 +26,7 @@ def line_page(window: Window, page: Page, standing: LineStanding, periods: Seque
             basis = settled or (total | {"audited": 0} if standing.state is LineState.WITHHELD else total)
             stretch = max(1, round(len(shifts) * basis["units"] / total["units"]))
             audit = truth.audit_section(basis, stretch, standing.evidence.bar)
-        detection = truth.detection_note(total, shifts, window.record.config.alerts.false_alerts_per_year)
+        detection = truth.detection_note(total, shifts, window.snapshot.config.alerts.false_alerts_per_year)
     past = [alert for alert in window.alerts[::-1] if alert.line == line and alert.resolved]
     return page.render(
         "line.html",

@@ -6,15 +6,15 @@ from math import isnan, nan
 
 import pandas as pd
 
-from inspector.analysis import Record
-from inspector.analysis.record import ESCAPE_FIELDS
+from inspector.analysis.snapshot import ESCAPE_FIELDS, Snapshot
 from inspector.analysis.study import Row, rows_of
-from inspector.fields import FIGURES, RATES
+from inspector.core.fields import FIGURES, RATES
 from inspector.metrics.confusion import CELLS, class_report
 from inspector.metrics.figures import spread
 from inspector.reports import columns, words
 from inspector.reports.tables import Cell, Column, Table
-from inspector.source.census import Reason
+from inspector.text import formats
+from inspector.text.labels import REASONS
 
 _METRIC_NAMES = {
     "recall": "Defects caught (recall, sensitivity, TPR)",
@@ -42,14 +42,14 @@ def metric_tables(total: Row, shifts: Sequence[Row]) -> list[Table]:
     ]
 
     def figure(head: str, field: str, subhead: str = "") -> Column:
-        return Column(head, lambda row: words.decimal(row[field]), subhead)
+        return Column(head, lambda row: formats.decimal(row[field]), subhead)
 
     def interval(row: Row) -> str:
         return "" if isnan(row["value_low"]) else f"{row['value_low']:.4f}–{row['value_high']:.4f}"
 
     metrics = [
         Column("Metric", lambda row: _METRIC_NAMES[row["metric"]], kind="t"),
-        Column("Pooled", lambda row: Cell(words.decimal(row["value"]), interval(row)), "95% interval", "r"),
+        Column("Pooled", lambda row: Cell(formats.decimal(row["value"]), interval(row)), "95% interval", "r"),
         figure("Mean", "mean", "of shifts"),
         figure("Spread", "std", "standard deviation"),
         columns.count("Shifts", "shifts", "fully verified"),
@@ -73,7 +73,7 @@ def _line_column(with_line: bool) -> list[Column]:
 
 def shift_table(shifts: Sequence[Row], with_line: bool, most: int) -> Table:
     def when(row: Row) -> Cell:
-        return Cell(words.long_day(row["day"]), key=row["start"].value // 10**9)
+        return Cell(formats.long_day(row["day"]), key=row["start"].value // 10**9)
 
     shown = [Column("Day", when, kind="t"), *_line_column(with_line), columns.text("Shift", "shift"), columns.UNITS]
     shown += [columns.AUDITED, *columns.OUTCOME, columns.UNSETTLED]
@@ -83,11 +83,11 @@ def shift_table(shifts: Sequence[Row], with_line: bool, most: int) -> Table:
 def batch_table(batches: Sequence[Row], with_line: bool, most: int, since: date | None) -> Table:
     too_many = len(batches) > most
     rows = sorted(batches, key=lambda row: (too_many and row["fn"] > 0, row["last"], row["batch"]), reverse=True)
-    day = Column("Last day", lambda row: Cell(words.long_day(row["last"]), key=row["last"].toordinal()), kind="t")
+    day = Column("Last day", lambda row: Cell(formats.long_day(row["last"]), key=row["last"].toordinal()), kind="t")
     shown = [columns.text("Batch", "batch"), *_line_column(with_line), day, columns.UNITS, *columns.OUTCOME]
     shown.append(columns.UNSETTLED)
     fields = ("line", "batch", "first", "last", *columns.COUNT_FIELDS)
-    title = f"Batches since {words.long_day(since)}" if since else "Batches"
+    title = f"Batches since {formats.long_day(since)}" if since else "Batches"
     return Table(title, "batches", shown, rows, fields, most, "those with escapes, then the newest")
 
 
@@ -102,19 +102,19 @@ def escape_table(escapes: Sequence[Row], with_line: bool, most: int) -> Table:
         "truth_source": "Found by",
     }
     shown = [
-        Column("Inspected", lambda row: Cell(words.moment(row["time"]), key=row["time"].value // 10**9), kind="t"),
+        Column("Inspected", lambda row: Cell(formats.moment(row["time"]), key=row["time"].value // 10**9), kind="t"),
         *_line_column(with_line),
         columns.text("Shift", "shift"),
         *(columns.text(head, field) for field, head in heads.items() if any(row[field] for row in rows[:most])),
     ]
     if any(not isnan(row["score"]) for row in rows[:most]):
-        shown.append(Column("Score", lambda row: words.UNKNOWN if isnan(row["score"]) else f"{row['score']:.4g}"))
+        shown.append(Column("Score", lambda row: formats.UNKNOWN if isnan(row["score"]) else f"{row['score']:.4g}"))
     return Table("Escapes", "escapes", shown, rows, ESCAPE_FIELDS, most, "the newest")
 
 
-def set_aside_rows(record: Record, first: date | None, last: date | None) -> list[Row]:
+def set_aside_rows(snapshot: Snapshot, first: date | None, last: date | None) -> list[Row]:
     """Those of the given days, and those that have no day."""
-    aside = record.set_aside
+    aside = snapshot.set_aside
     inside = aside["day"].between(pd.Timestamp(first or date.min), pd.Timestamp(last or date.max))
     return rows_of(aside[inside | aside["day"].isna()])
 
@@ -127,7 +127,7 @@ def set_aside_table(aside: Iterable[Row]) -> Table:
         total["values"] |= dict.fromkeys(filter(None, [row["value"]]))
     rows: list[Row] = [row | {"examples": ", ".join(list(row["values"])[:5])} for row in found.values()]
     shown = [
-        Column("Reason", lambda row: words.capital(Reason(row["reason"]).words.replace("`", "")), kind="t"),
+        Column("Reason", lambda row: formats.capital(REASONS[row["reason"]].replace("`", "")), kind="t"),
         columns.count("Rows", "rows"),
     ]
     if any(row["examples"] for row in rows):

@@ -5,20 +5,21 @@ from collections.abc import Iterator, Sequence
 from datetime import date, datetime, timedelta
 from itertools import groupby
 
-from inspector.alerts import wording
-from inspector.alerts.alert import Alert, Resolution
-from inspector.analysis import Record, Slice
+from inspector.analysis.snapshot import Slice, Snapshot
 from inspector.analysis.study import EACH_SHIFT, Row, Study, rows_of
 from inspector.config import Config
+from inspector.core.alert import Alert, Resolution
 from inspector.history.confirmed import alerts_logged_after, oldest_day_confirmed_after
 from inspector.history.log import load_state
-from inspector.reports import columns, listings, nightly_path, truth, words
+from inspector.reports import columns, listings, truth
 from inspector.reports.render import Page
 from inspector.reports.settings import settings_in_force
 from inspector.reports.standing import headline
 from inspector.reports.tables import Table
-from inspector.reports.window import MOST_ALERTS, Window, day_notes
 from inspector.shifts import ONE_DAY, days_between
+from inspector.text import formats
+from inspector.text.paths import NIGHTLY_FOLDER, nightly_path
+from inspector.views.plant_view import MOST_ALERTS, PlantView, day_notes
 
 # Each report says when it was drawn, which is all that the next needs in order to take up where it left off.
 _DRAWN = re.compile(rb'<meta name="drawn" content="([^"]+)">')
@@ -32,7 +33,7 @@ _MOST_ARCHIVED_ALERTS = 200
 
 def archived(config: Config) -> set[date]:
     found = set()
-    for path in nightly_path(config, date.min).parent.glob("*.html"):
+    for path in (config.report_folder / NIGHTLY_FOLDER).glob("*.html"):
         try:
             found |= {date.fromisoformat(match[1])} if (match := _FILE.fullmatch(path.name)) else set()
         except ValueError:
@@ -40,54 +41,54 @@ def archived(config: Config) -> set[date]:
     return found
 
 
-def last_ended_day(record: Record, moment: datetime) -> date:
-    return record.calendar.plant.day_of(moment) - ONE_DAY
+def last_ended_day(snapshot: Snapshot, moment: datetime) -> date:
+    return snapshot.calendar.plant.day_of(moment) - ONE_DAY
 
 
-def days_due(record: Record, drawn: set[date]) -> list[date]:
-    first_run = load_state(record.connection, "first_run")
-    last = last_ended_day(record, record.now)
-    first = last_ended_day(record, datetime.fromisoformat(first_run)) if first_run else last
+def days_due(snapshot: Snapshot, drawn: set[date]) -> list[date]:
+    first_run = load_state(snapshot.connection, "first_run")
+    last = last_ended_day(snapshot, snapshot.now)
+    first = last_ended_day(snapshot, datetime.fromisoformat(first_run)) if first_run else last
     return [day for day in days_between(min(first, last), last) if day not in drawn]
 
 
-def nightly_reports(window: Window, days: Sequence[date]) -> Iterator[tuple[date, str]]:
-    record = window.record
+def nightly_reports(window: PlantView, days: Sequence[date]) -> Iterator[tuple[date, str]]:
+    snapshot = window.snapshot
     for _, run in groupby(days, lambda day: day.toordinal() // 32):
         some = list(run)
         study = _study(window, some[0], some[-1])
         shifts, totals = study.counts(*EACH_SHIFT), study.counts()
         for day in some:
-            page = Page(record.config, record.now, f"nightly-{day}")
-            own = sorted(shifts[str(day)], key=lambda row: words.in_counting_order(row["line"]))
+            page = Page(snapshot.config, snapshot.now, f"nightly-{day}")
+            own = sorted(shifts[str(day)], key=lambda row: formats.in_counting_order(row["line"]))
             yield day, _report(window, page, day, own, next(iter(totals[str(day)]), None), day - ONE_DAY in days)
 
 
-def _study(window: Window, first: date, last: date) -> Study:
+def _study(window: PlantView, first: date, last: date) -> Study:
     """With each day as a subject."""
     if window.first <= first:
         selection = window.details.study.selection
         selection = selection.where(selection.tallies["day"].between(str(first), str(last)))
     else:
-        selection = window.record.select(Slice(first=first, last=last))
+        selection = window.snapshot.select(Slice(first=first, last=last))
     return Study.of(
         selection, selection.tallies["day"].astype("category").cat.rename_categories(lambda day: str(day.date()))
     )
 
 
-def _report(window: Window, page: Page, day: date, shifts: list[Row], total: Row | None, follows: bool) -> str:
+def _report(window: PlantView, page: Page, day: date, shifts: list[Row], total: Row | None, follows: bool) -> str:
     """`follows` says that this run has drawn the day before too."""
-    record = window.record
-    previous = record.now if follows else _drawn_at(record.config, day - ONE_DAY)
-    latest = day == last_ended_day(record, record.now)
+    snapshot = window.snapshot
+    previous = snapshot.now if follows else _drawn_at(snapshot.config, day - ONE_DAY)
+    latest = day == last_ended_day(snapshot, snapshot.now)
     open_then, ended = _alerts(window, day, latest, None if follows else previous)
-    escapes = _escapes(record, day, None if follows else previous)
+    escapes = _escapes(snapshot, day, None if follows else previous)
     shown = [columns.text("Line", "line"), columns.text("Shift", "shift"), columns.UNITS, *columns.OUTCOME]
     shown.append(columns.UNSETTLED)
     fields = ("line", "day", "shift", *columns.COUNT_FIELDS)
-    aside = [row for row in listings.set_aside_rows(record, day, day) if row["day"] == row["day"]]
-    alerts = wording.count(len(open_then), "open alert") if open_then else "No open alerts"
-    confirmed = wording.count(len(escapes), "escape") if escapes else "No escapes"
+    aside = [row for row in listings.set_aside_rows(snapshot, day, day) if row["day"] == row["day"]]
+    alerts = formats.count(len(open_then), "open alert") if open_then else "No open alerts"
+    confirmed = formats.count(len(escapes), "escape") if escapes else "No escapes"
     standings = list(window.standings.values())
     return page.render(
         "nightly.html",
@@ -106,46 +107,46 @@ def _report(window: Window, page: Page, day: date, shifts: list[Row], total: Row
         standings=standings if latest else [],
         most_lines=_MOST_LINES,
         set_aside=listings.set_aside_table(aside),
-        coverage=truth.coverage_notes(total, bool(record.config.source.columns.score)) if total else [],
+        coverage=truth.coverage_notes(total, bool(snapshot.config.source.columns.score)) if total else [],
         notes=day_notes(window.days, day, day),
-        settings=settings_in_force(record.config, day),
+        settings=settings_in_force(snapshot.config, day),
     )
 
 
 def _drawn_at(config: Config, day: date) -> datetime | None:
     try:
-        with nightly_path(config, day).open("rb") as file:
+        with (config.report_folder / nightly_path(day)).open("rb") as file:
             match = _DRAWN.search(file.read(1000))
         return datetime.fromisoformat(match[1].decode()) if match else None
     except (FileNotFoundError, ValueError):
         return None
 
 
-def _escapes(record: Record, day: date, previous: datetime | None) -> list[Row]:
+def _escapes(snapshot: Snapshot, day: date, previous: datetime | None) -> list[Row]:
     """The day's own, and those of earlier days that came to light after the last report. So each is in one report."""
-    oldest = previous and oldest_day_confirmed_after(record.connection, previous)
-    found = record.escapes(Slice(first=min(oldest or day, day), last=day))
+    oldest = previous and oldest_day_confirmed_after(snapshot.connection, previous)
+    found = snapshot.escapes(Slice(first=min(oldest or day, day), last=day))
     if previous:
         found = found[(found["day"] == str(day)) | (found["confirmed_at"] > previous)]
     return rows_of(found)
 
 
-def _alerts(window: Window, day: date, latest: bool, previous: datetime | None) -> tuple[list[Alert], list[Alert]]:
+def _alerts(window: PlantView, day: date, latest: bool, previous: datetime | None) -> tuple[list[Alert], list[Alert]]:
     """Those open at the end of the day, and those that ended since the last report."""
-    rota = window.record.calendar.plant
+    rota = window.snapshot.calendar.plant
     start, end = (
         rota.day_start(day),
-        window.record.now + timedelta(seconds=1) if latest else rota.day_start(day + ONE_DAY),
+        window.snapshot.now + timedelta(seconds=1) if latest else rota.day_start(day + ONE_DAY),
     )
     known = [alert for alert in window.alerts if alert.detected < end and alert.resolution is not Resolution.WITHDRAWN]
     open_then = window.unresolved if latest else [one for one in known if not one.resolved or one.resolved >= end]
     # Late truth can date a recovery before the last report, which could not yet know of it.
-    news = alerts_logged_after(window.record.connection, previous) if previous else set()
+    news = alerts_logged_after(window.snapshot.connection, previous) if previous else set()
     over = [(alert, alert.resolved) for alert in window.alerts if alert.resolved and alert.resolved < end]
     return open_then, [alert for alert, resolved in over if alert.id in news or resolved >= start]
 
 
-def archive_page(window: Window, page: Page, days: set[date]) -> str:
+def archive_page(window: PlantView, page: Page, days: set[date]) -> str:
     months = [
         (month, [(day, day in days) for day in days_between(month, (month + 31 * ONE_DAY).replace(day=1) - ONE_DAY)])
         for month in sorted({day.replace(day=1) for day in days}, reverse=True)

@@ -7,15 +7,16 @@ from datetime import date, timedelta
 from math import floor, isnan
 from typing import NamedTuple
 
-from inspector.alerts.alert import Alert
-from inspector.analysis.state import LineState
 from inspector.analysis.study import Row
+from inspector.core.alert import Alert
 from inspector.reports import columns, listings, timelines, words
 from inspector.reports.render import Page
 from inspector.reports.standing import LineStanding, headline
 from inspector.reports.tables import Table, cells
-from inspector.reports.window import MOST_ALERTS, Window, is_drop, trouble_end
 from inspector.shifts import days_between
+from inspector.text import formats
+from inspector.views.line_state import LineState
+from inspector.views.plant_view import MOST_ALERTS, PlantView, is_drop, trouble_end
 
 # Caps that keep the page light in a plant of any size.
 _MOST_LINES = 80
@@ -39,7 +40,7 @@ class Grid:
     lines: dict[str, dict[str, list[Square | None]]]
 
 
-def line_table(window: Window) -> Table:
+def line_table(window: PlantView) -> Table:
     """Every line's figures over the window, for those that ran in it."""
     totals = window.details.totals
     rows = [
@@ -50,7 +51,7 @@ def line_table(window: Window) -> Table:
     return Table("Lines", "lines", columns.OUTCOME, rows, ("line", "state", *columns.COUNT_FIELDS), _MOST_LINES)
 
 
-def plant_page(window: Window, page: Page, latest_report: date | None) -> str:
+def plant_page(window: PlantView, page: Page, latest_report: date | None) -> str:
     standings, details = list(window.standings.values()), window.details
     shown, table = standings[:_MOST_LINES], line_table(window)
     recalls = [row["recall"] for one in shown for row in details.pooled[one.line] if not isnan(row["recall"])]
@@ -78,26 +79,26 @@ def plant_page(window: Window, page: Page, latest_report: date | None) -> str:
         table=table,
         grid=_grid(window, [one for one in shown if one.evidence.shifts]),
         resolved=[alert for alert in window.alerts[::-1] if alert.resolved and alert.resolved >= window.span[0]][:5],
-        set_aside=listings.set_aside_table(listings.set_aside_rows(window.record, window.first, None)),
-        unscored=sum(row["unscored"] for row in table.rows) if window.record.config.source.columns.score else 0,
+        set_aside=listings.set_aside_table(listings.set_aside_rows(window.snapshot, window.first, None)),
+        unscored=sum(row["unscored"] for row in table.rows) if window.snapshot.config.source.columns.score else 0,
         latest_report=latest_report,
     )
 
 
-def _remark(window: Window, one: LineStanding) -> str:
+def _remark(window: PlantView, one: LineStanding) -> str:
     """Explains a state that the figures of the whole window, beside it, would seem to contradict."""
     if one.last_day < window.last:
-        return f"last ran {words.short_day(one.last_day)}"
+        return f"last ran {formats.short_day(one.last_day)}"
     settled, total = one.evidence.settled, window.details.totals[one.line][0]
     if one.state is LineState.FINE and settled and total["recall_low"] < one.evidence.bar:
-        return f"settled shifts: {words.percent(settled['recall'])} ({words.interval(settled, 'recall')})"
+        return f"settled shifts: {formats.percent(settled['recall'])} ({words.interval(settled, 'recall')})"
     return ""
 
 
-def _grid(window: Window, standings: Sequence[LineStanding]) -> Grid:
+def _grid(window: PlantView, standings: Sequence[LineStanding]) -> Grid:
     names = {}
     for one in standings:
-        rota = window.record.calendar.rota(one.line)
+        rota = window.snapshot.calendar.rota(one.line)
         order = {shift.name: place for place, shift in enumerate(rota.shifts(window.last))}
         names[one.line] = sorted(
             {row["shift"] for row in one.evidence.shifts}, key=lambda name: (order.get(name, 99), name)
@@ -119,7 +120,7 @@ def _square(shift: Row, drops: Sequence[Alert]) -> Square:
     def covers(alert: Alert) -> bool:
         end = trouble_end(alert)
         in_time = alert.onset <= shift["start"] and (end is None or shift["start"] < end)
-        return bool(in_time and alert.evidence.get("shift") in (None, shift["shift"]))
+        return bool(in_time and alert.evidence.shift in (None, shift["shift"]))
 
     look, alerted = _LOOKS.get(shift["status"], "wait"), any(map(covers, drops))
     escapes = shift["fn"]

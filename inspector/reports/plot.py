@@ -19,8 +19,8 @@ from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import Affine2D
 from numpy.typing import ArrayLike
 
-from inspector.metrics.groups import Floats
-from inspector.reports import words
+from inspector.core.arrays import Floats
+from inspector.text import formats
 
 _SIDE = 1000
 _NO_METADATA = dict.fromkeys(("Date", "Creator", "Format", "Type"))
@@ -64,7 +64,9 @@ def round_places(low: float, high: float, steps: int) -> Floats:
 def share_axis(low: float, high: float, steps: int = 5, title: str = "") -> Axis:
     ticks = round_places(low, high, steps).round(9)
     ticks = ticks[(ticks >= 0) & (ticks <= 1)]
-    return Axis(min(ticks[0], low), max(ticks[-1], high), [(tick, words.exact_percent(tick)) for tick in ticks], title)
+    return Axis(
+        min(ticks[0], low), max(ticks[-1], high), [(tick, formats.exact_percent(tick)) for tick in ticks], title
+    )
 
 
 @dataclass

@@ -11,12 +11,13 @@ from typing import Any, NamedTuple
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from inspector.alerts import wording
 from inspector.config import Config
-from inspector.reports import alert_page, words
-from inspector.reports.folder import line_page
+from inspector.core.resources import resource
+from inspector.reports import words
 from inspector.reports.tables import Table
-from inspector.resources import resource
+from inspector.text import formats
+from inspector.text.messages import alert_text, wording
+from inspector.text.paths import alert_path, line_path
 
 # A nightly run that is two hours late has been missed.
 _FRESH_FOR = timedelta(hours=26)
@@ -53,13 +54,13 @@ class Page:
         return self.now + _FRESH_FOR
 
     def line_link(self, line: str) -> str:
-        return "" if self.root is None else self.root + line_page(line)
+        return "" if self.root is None else self.root + line_path(line)
 
     def alert_link(self, alert_id: int) -> str:
-        return "" if self.root is None else self.root + alert_page(alert_id)
+        return "" if self.root is None else self.root + alert_path(alert_id)
 
     def local(self, moment: datetime) -> str:
-        return words.moment(moment.astimezone(self.config.zone))
+        return formats.moment(moment.astimezone(self.config.zone))
 
     def rows(self, table: Table) -> list[Markup]:
         return [Markup(row) for row in self._fitting(table.html_rows())]
@@ -105,7 +106,13 @@ def _environment() -> Environment:
         auto_reload=False,
         optimized=False,
     )
-    helpers: dict[str, Any] = {"words": words, "wording": wording, "with_code": _with_code}
+    helpers: dict[str, Any] = {
+        "words": words,
+        "formats": formats,
+        "wording": wording,
+        "alert_text": alert_text,
+        "with_code": _with_code,
+    }
     for name, file in (("style", "style.css"), ("script", "page.js")):
         helpers[name] = Markup(re.sub(r"\n\s*", "\n", (folder / file).read_text(encoding="utf-8")))
     environment.globals.update(helpers)

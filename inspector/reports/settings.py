@@ -3,9 +3,8 @@
 from collections.abc import Mapping
 from datetime import date, time
 
-from inspector.alerts import wording
 from inspector.config import Config, Truth
-from inspector.reports import words
+from inspector.text import formats
 
 _UNVERIFIED = {
     "sampled": "checked passes are a random sample",
@@ -16,8 +15,7 @@ _UNVERIFIED = {
 
 def settings_in_force(config: Config, day: date) -> list[tuple[str, str]]:
     source, target = config.source, config.alerts.recall_target
-    side = "above" if source.higher_score_is == "defect" else "below"
-    stated = f"a score at or {side} {source.threshold} rejects"
+    stated = f"a score at or {source.scale.rejects} {source.threshold} rejects"
     values = {f"{kind} {meaning}": own for kind, meanings in source.values for meaning, own in meanings if own}
     settings = {
         "Time zone": config.timezone,
@@ -30,21 +28,21 @@ def settings_in_force(config: Config, day: date) -> list[tuple[str, str]]:
         "Words": _lists(values),
         "Left out": _lists(source.exclude),
         "Truth": _truth(config.truth),
-        "Recall target": words.exact_percent(target) if target else "none",
+        "Recall target": formats.exact_percent(target) if target else "none",
         "False alerts": f"at most {config.alerts.false_alerts_per_year:g} a year for each line",
-        "Window": wording.duration(config.reports.window),
+        "Window": formats.duration(config.reports.window),
     }
     listed = [(name, text) for name, text in settings.items() if text]
     for name, line in config.lines.items():
         patterns = ({date.min: line.shifts} if line.shifts else {}) | line.shift_changes
         own = (
             line.retired and "retired",
-            line.recall_target and f"recall target {words.exact_percent(line.recall_target)}",
+            line.recall_target and f"recall target {formats.exact_percent(line.recall_target)}",
             _pattern(patterns, day),
             line.truth != Truth() and _truth(config.truth_for(name)),
         )
         if said := "; ".join(part for part in own if part):
-            listed.append((wording.line_name(name), said))
+            listed.append((formats.line_name(name), said))
     return listed
 
 
@@ -61,6 +59,6 @@ def _truth(truth: Truth) -> str:
     parts = (
         _UNVERIFIED[truth.unverified_passes or "sampled"],
         truth.audit and f"the audit is marked {', '.join(f'“{source}”' for source in truth.audit)}",
-        truth.settles_after and f"a shift settles after {wording.duration(truth.settles_after)}",
+        truth.settles_after and f"a shift settles after {formats.duration(truth.settles_after)}",
     )
     return "; ".join(part for part in parts if part)

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 
-from inspector.alerts import wording
-from inspector.alerts.alert import Alert, State
-from inspector.analysis.state import Evidence, LineState
+from inspector.core.alert import Alert, State
 from inspector.reports import words
+from inspector.text import formats
+from inspector.views.line_state import Evidence, LineState
 
 _LONGEST_NAMES = 40
 _WHY = {
@@ -32,7 +32,7 @@ class LineStanding:
     @property
     def label(self) -> str:
         seen = self.state is LineState.ALERT and all(alert.state is State.ACKNOWLEDGED for alert in self.alerts)
-        return "Alert, acknowledged" if seen else words.capital(self.state)
+        return "Alert, acknowledged" if seen else formats.capital(self.state)
 
     @property
     def why(self) -> str:
@@ -40,8 +40,8 @@ class LineStanding:
         if self.state in _WHY:
             return _WHY[self.state]
         if self.state is LineState.NO_DATA:
-            return f"Nothing has come from this line since {words.long_day(self.last_day)}."
-        settled, bar = self.evidence.settled, words.exact_percent(self.evidence.bar)
+            return f"Nothing has come from this line since {formats.long_day(self.last_day)}."
+        settled, bar = self.evidence.settled, formats.exact_percent(self.evidence.bar)
         if not (settled and settled["recall"] >= 0):
             return "Its settled shifts hold no defects to judge recall by."
         side = "is above" if self.state is LineState.FINE else "may be under"
@@ -53,9 +53,9 @@ def headline(standings: Sequence[LineStanding], unresolved: Sequence[Alert]) -> 
     active = [one for one in standings if one.state is not LineState.RETIRED]
     urgent = [one.line for one in active if one.alerts]
     if len(urgent) == 1:
-        return f"{wording.line_name(urgent[0])} needs attention"
+        return f"{formats.line_name(urgent[0])} needs attention"
     if urgent:
-        names = words.listed([words.name(line) for line in urgent])
+        names = formats.listed([formats.name(line) for line in urgent])
         return f"{names if len(names) <= _LONGEST_NAMES else f'{len(urgent)} of {len(active)} lines'} need attention"
     if unresolved:
         return "The data needs attention"
@@ -63,7 +63,7 @@ def headline(standings: Sequence[LineStanding], unresolved: Sequence[Alert]) -> 
         return "Every line is retired" if standings else "No data yet"
     if not (unsure := sum(one.state is not LineState.FINE for one in active)):
         return (
-            f"All {len(active)} lines are fine" if len(active) > 1 else f"{wording.line_name(active[0].line)} is fine"
+            f"All {len(active)} lines are fine" if len(active) > 1 else f"{formats.line_name(active[0].line)} is fine"
         )
     if unsure == len(active) > 1:
         return "No alerts, but no line can be judged"

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 from markupsafe import Markup
 
 from inspector.analysis.study import Row
-from inspector.metrics.classes import BREAKDOWN
-from inspector.spreadsheet import FORMULA
+from inspector.core.codes import BREAKDOWN
+from inspector.text.spreadsheet import FORMULA
 
 _RUNS_AS_FORMULA = re.compile(FORMULA)
 # Without this mark, Excel reads UTF-8 in the PC's own code page, which garbles Korean.

@@ -6,13 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from inspector.analysis import Record, Slice
 from inspector.analysis.regimes import Regime, regimes, score_extremes
+from inspector.analysis.snapshot import Slice, Snapshot
 from inspector.analysis.study import Row, select_some
-from inspector.errors import InspectorError
+from inspector.core.errors import InspectorError
+from inspector.core.scale import ScoreScale
 from inspector.metrics.cutoffs import Outcome, falling
 from inspector.reports import words
-from inspector.reports.cutoffs import OUTCOME_FIELDS, Scale, basis, for_fpr, for_recall, regime_name
+from inspector.reports.cutoff_advice import OUTCOME_FIELDS, Scale, basis, for_fpr, for_recall, regime_name
+from inspector.text import formats
 
 FIELDS = ("line", "model", "product", "from", "to", *OUTCOME_FIELDS, "defects", "sure_threshold")
 
@@ -35,33 +37,33 @@ class Answer:
     rows: Sequence[Row] = ()
 
 
-def answers(record: Record, part: Slice, question: Question) -> list[Answer]:
-    source = record.config.source
+def answers(snapshot: Snapshot, part: Slice, question: Question) -> list[Answer]:
+    source = snapshot.config.source
     if not source.columns.score:
         raise InspectorError("No cut-off can be advised without scores. Name their column in `source.columns.score`.")
-    selection = select_some(record, part, ["model", "product"])
-    also = [] if question.at is None else [question.at * source.score_sign]
+    selection = select_some(snapshot, part, ["model", "product"])
+    also = [] if question.at is None else [source.scale.convert(question.at)]
     found = regimes(selection, source, score_extremes(selection), also)
-    return [_answer(regime, question, source.score_sign) for regime in found]
+    return [_answer(regime, question, source.scale) for regime in found]
 
 
-def _answer(regime: Regime, question: Question, sign: int) -> Answer:
+def _answer(regime: Regime, question: Question, plant: ScoreScale) -> Answer:
     title, cutoffs = regime_name(regime, with_line=True), regime.cutoffs
     if cutoffs is None:
         return Answer(title, [regime.reason])
-    scale, sure = Scale(cutoffs, sign), None
-    said = [f"A score at or {scale.side} the cut-off rejects. {basis(regime)}"]
+    scale, sure = Scale(cutoffs, plant), None
+    said = [f"A score at or {plant.rejects} the cut-off rejects. {basis(regime)}"]
     outcomes: Sequence[Outcome | None]
     if question.recall is not None:
         choice = cutoffs.for_recall(question.recall)
         outcomes, sure, said = [choice.best], choice.sure, for_recall(scale, regime, question.recall, choice)
     elif question.fpr is not None:
         if (within := cutoffs.for_fpr(question.fpr)) is None:
-            rate = words.exact_percent(question.fpr)
+            rate = formats.exact_percent(question.fpr)
             return Answer(title, [f"No cut-off catches a defect within a false-call rate of {rate}."])
         outcomes, sure, said = [within.best], within.sure, for_fpr(scale, regime, question.fpr, within)
     elif question.at is not None:
-        outcomes = [cutoffs.of(question.at * sign)]
+        outcomes = [cutoffs.of(plant.convert(question.at))]
     else:
         outcomes = cutoffs.outcomes(np.arange(len(cutoffs.threshold))) if question.for_program else cutoffs.landmarks()
     if not question.for_program:
@@ -77,10 +79,10 @@ def readable(answer: Answer) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "cut-off": row["text"],
-            "recall": f"{words.percent(row['recall'])} ({words.interval(row, 'recall')})",
+            "recall": f"{formats.percent(row['recall'])} ({words.interval(row, 'recall')})",
             "escapes": round(row["escapes"]),
             "false calls": round(row["false_calls"]),
-            "false-call rate": f"{words.percent(row['fpr'])} ({words.interval(row, 'fpr')})",
+            "false-call rate": f"{formats.percent(row['fpr'])} ({words.interval(row, 'fpr')})",
             "note": "in use" if row["in_use"] else " ",
         }
         for row in answer.rows

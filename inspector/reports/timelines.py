@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from inspector.analysis.study import Row
-from inspector.metrics.figures import Status
-from inspector.metrics.groups import Floats
-from inspector.reports import words
+from inspector.core.arrays import Floats
+from inspector.core.codes import RecallStatus
 from inspector.reports.plot import Axis, Label, Plot, share_axis
+from inspector.text import formats
 
 # Beyond this many shifts, a point stands for a run of days.
 MOST_POINTS = 190
@@ -50,7 +50,7 @@ def trend(pooled: Sequence[Row], span: tuple[datetime, datetime], lowest: float,
     known = [row for row in pooled if row["recall"] >= 0]
     if not known:
         return None
-    said = f"Recall went from {words.percent(known[0]['recall'])} to {words.percent(known[-1]['recall'])}."
+    said = f"Recall went from {formats.percent(known[0]['recall'])} to {formats.percent(known[-1]['recall'])}."
     plot = Plot("Trend", said, Axis(span[0].timestamp(), span[1].timestamp()), Axis(lowest, 1))
     middle = np.mean(_spans(known), axis=0)
     recall, low, high, provisional = _values(known, "recall", "recall_low", "recall_high", "provisional")
@@ -76,7 +76,7 @@ def _recall(points: Sequence[Row], pooled: Sequence[Row], backdrop: Backdrop) ->
     middle, provisional = (starts + ends) / 2, np.array([point["provisional"] for point in points])
     plot.segments("whisker", middle, low, middle, high)
     each = _days(points[0]["days"]) if "days" in points[0] else "one shift"
-    plot.dots("point", middle[~provisional], recall[~provisional], f"{words.capital(each)}, with 95% interval")
+    plot.dots("point", middle[~provisional], recall[~provisional], f"{formats.capital(each)}, with 95% interval")
     plot.dots("hollow", middle[provisional], recall[provisional], "Provisional")
     edges = np.column_stack(_spans(pooled))
     if 1 < len(pooled) < len(points):
@@ -87,8 +87,8 @@ def _recall(points: Sequence[Row], pooled: Sequence[Row], backdrop: Backdrop) ->
         levels = [values[first:last].mean() if first < last else np.nan for first, last in at.searchsorted(edges)]
         plot.line("before", edges.ravel(), np.repeat(levels, 2), "Baseline")
     if target := backdrop.target:
-        plot.line("target", [plot.x.low, plot.x.high], target, f"Target {words.exact_percent(target)}")
-    unknown = np.isnan(recall) & np.array([point["status"] != Status.NO_DEFECTS for point in points])
+        plot.line("target", [plot.x.low, plot.x.high], target, f"Target {formats.exact_percent(target)}")
+    unknown = np.isnan(recall) & np.array([point["status"] != RecallStatus.NO_DEFECTS for point in points])
     plot.boxes("unknown", starts[unknown], y.low, ends[unknown], y.high, "Recall not known")
     return plot
 
@@ -142,7 +142,7 @@ def _time_ticks(start: datetime, end: datetime, zone: tzinfo) -> list[tuple[floa
         datetime.combine(first.date() + timedelta(days=day), time(first.hour, first.minute), zone)
         for day in range(0, int(days) + 1, step)
     )
-    return [(at.timestamp(), words.short_day(at) if days < 300 else f"{at:%b %Y}") for at in moments]
+    return [(at.timestamp(), formats.short_day(at) if days < 300 else f"{at:%b %Y}") for at in moments]
 
 
 def _events(plot: Plot, backdrop: Backdrop) -> list[Label]:

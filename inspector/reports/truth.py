@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from math import ceil, isnan
 
-from inspector.alerts import wording
-from inspector.alerts.recall import effort_to_see
 from inspector.analysis.study import Row
 from inspector.metrics.audit import defects_to_see, passes_to_audit
 from inspector.reports import words
 from inspector.reports.tables import Section
-from inspector.reports.words import exact_percent, percent
+from inspector.rules.recall import effort_to_see
+from inspector.text import formats
+from inspector.text.formats import exact_percent, percent
 
 # Where recall is not known, or too near the bar to be told from it, an audit is sized to pin it down this closely.
 _ASSUMED_RECALL, _CLOSE = 0.95, 0.05
@@ -20,12 +20,12 @@ _TITLE = "The audit"
 def coverage_notes(total: Row, scored: bool) -> list[str]:
     passes, checked = total["units"] - total["rejected"], total["tp"] + total["fp"]
     notes = [
-        f"{checked:,} of {wording.count(total['rejected'], 'reject')} re-inspected, and "
-        f"{total['audited']:,} of {wording.count(passes, 'pass', 'passes')} audited"
-        + (f" ({words.percent(total['audited'] / passes)})." if 0 < total["audited"] < passes else ".")
+        f"{checked:,} of {formats.count(total['rejected'], 'reject')} re-inspected, and "
+        f"{total['audited']:,} of {formats.count(passes, 'pass', 'passes')} audited"
+        + (f" ({formats.percent(total['audited'] / passes)})." if 0 < total["audited"] < passes else ".")
     ]
     if 0 < total["coverage"] < 1:
-        notes.append(f"Recall covers {words.percent(total['coverage'])} of passes. The other shifts await truth.")
+        notes.append(f"Recall covers {formats.percent(total['coverage'])} of passes. The other shifts await truth.")
     if total["unscored"] and scored:
         notes.append(words.unscored(total["unscored"]))
     if total.get("auc_optimistic"):
@@ -87,5 +87,5 @@ def detection_note(total: Row, shifts: Sequence[Row], false_alerts_per_year: flo
     )
     if effort.shifts == float("inf"):
         return ""
-    delay = wording.count(round(effort.shifts), "shift")
+    delay = formats.count(round(effort.shifts), "shift")
     return f"At this rate of audit, a fall of ten points would take about {delay} to show."

@@ -10,7 +10,7 @@ from apscheduler.executors.pool import ThreadPoolExecutor
 from apscheduler.schedulers.background import BackgroundScheduler
 
 from inspector.config import load_config
-from inspector.delivery.check import check_channels
+from inspector.delivery.probe import check_channels
 from inspector.history.database import history_url
 from inspector.scheduler.launcher import POLL_SECONDS, Launcher
 from inspector.scheduler.timetable import Timetable

@@ -13,7 +13,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from inspector.config import Config, load_config
-from inspector.errors import ConfigError, InspectorError
+from inspector.core.errors import ConfigError, InspectorError
 from inspector.supervision import longest_run, report_failure
 
 log = logging.getLogger(__name__)

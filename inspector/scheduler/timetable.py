@@ -12,7 +12,7 @@ from apscheduler.triggers.base import BaseTrigger
 
 from inspector.config import Config, load_config
 from inspector.config.cron import next_time
-from inspector.errors import ConfigError, InspectorError
+from inspector.core.errors import ConfigError, InspectorError
 from inspector.history.database import open_history
 from inspector.history.runs import last_whole_run
 

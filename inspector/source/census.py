@@ -3,41 +3,9 @@
 from collections import Counter
 from dataclasses import dataclass, field
 from datetime import date
-from enum import StrEnum
 from typing import NamedTuple
 
-
-class Reason(StrEnum):
-    """Why a row is not counted."""
-
-    EXCLUDED = "excluded"
-    RETEST = "retest"
-    FUTURE = "future"
-    NO_TIME = "no_time"
-    UNREADABLE_TIME = "unreadable_time"
-    IMPLAUSIBLE_TIME = "implausible_time"
-    NO_VERDICT = "no_verdict"
-    UNKNOWN_VERDICT = "unknown_verdict"
-    UNKNOWN_TRUTH = "unknown_truth"
-
-    @property
-    def words(self) -> str:
-        return _WORDS[self]
-
-
-_WORDS = {
-    Reason.EXCLUDED: "left out by `exclude`",
-    Reason.RETEST: "a retest of a unit already counted",
-    Reason.FUTURE: "dated after the clock, waiting",
-    Reason.NO_TIME: "no time",
-    Reason.UNREADABLE_TIME: "a time that cannot be read",
-    Reason.IMPLAUSIBLE_TIME: "an impossible date",
-    Reason.NO_VERDICT: "no verdict",
-    Reason.UNKNOWN_VERDICT: "an unknown word for the verdict",
-    Reason.UNKNOWN_TRUTH: "an unknown word for the truth",
-}
-# A shift that lost rows for one of these reasons cannot be called fine.
-UNKNOWN_WORDS = (Reason.UNKNOWN_VERDICT, Reason.UNKNOWN_TRUTH)
+from inspector.core.codes import Reason
 
 
 class Aside(NamedTuple):

@@ -7,7 +7,7 @@ from datetime import datetime
 import pandas as pd
 import pyarrow as pa
 
-from inspector.source.fields import match_columns
+from inspector.source.column_map import match_columns
 from inspector.source.sql import Span
 from inspector.source.transport import CHUNK_ROWS, to_arrow
 

@@ -9,8 +9,8 @@ from typing import Protocol
 import pyarrow as pa
 
 from inspector.config import Config
-from inspector.errors import SourceUnavailable
-from inspector.source.database import Database
+from inspector.core.errors import SourceUnavailable
+from inspector.source.plant_database import Database
 from inspector.source.sql import Span
 
 _CHUNKS_AHEAD = 4

@@ -4,8 +4,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from inspector.metrics.classes import DEFECT, UNVERIFIED
-from inspector.metrics.text import as_text, combined, trimmed
+from inspector.core.arrow_text import as_text, combined, trimmed
+from inspector.core.codes import DEFECT, UNVERIFIED
 
 
 def fold_retests(rows: pa.Table) -> tuple[pa.Table, pa.Table]:

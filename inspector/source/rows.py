@@ -9,15 +9,15 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from inspector import limits
 from inspector.config import Config
-from inspector.config.values import plain_word
-from inspector.metrics.classes import BREAKDOWN, DEFECT, GOOD, LABELS, UNVERIFIED
-from inspector.metrics.text import Coded, as_text, coded
+from inspector.config.setting_types import plain_word
+from inspector.core import limits
+from inspector.core.arrow_text import Coded, as_text, coded
+from inspector.core.codes import BREAKDOWN, DEFECT, GOOD, LABELS, UNVERIFIED, Reason
 from inspector.shifts import Calendar, to_micros
 from inspector.source import times
-from inspector.source.census import Aside, Census, DayCount, Reason
-from inspector.source.fields import EXCLUDE
+from inspector.source.census import Aside, Census, DayCount
+from inspector.source.column_map import EXCLUDE
 from inspector.source.values import UNREADABLE, ScoreReader, vocabulary
 
 Mask = NDArray[np.bool_]
@@ -121,8 +121,8 @@ class Cleaner:
         verdicts, verdict_words = np.full(rows.num_rows, UNVERIFIED, np.int8), None
         if source.columns.verdict:
             verdicts, verdict_words = self._meanings(rows, "verdict", excluded)
-        if source.threshold is not None:
-            by_score = np.where(scores >= source.threshold * source.score_sign, DEFECT, GOOD).astype(np.int8)
+        if source.cutoff is not None:
+            by_score = np.where(scores >= source.cutoff, DEFECT, GOOD).astype(np.int8)
             verdicts = np.where((verdicts == UNVERIFIED) & ~np.isnan(scores), by_score, verdicts)
         self._count_days(rows, truths != UNVERIFIED)
 
@@ -152,8 +152,7 @@ class Cleaner:
         if unreadable.any():
             self.census.unreadable_scores += int(unreadable.sum())
             self.census.unreadable_score_example = _least(rows["score"], unreadable)
-        # Adding zero turns -0.0 into 0.0, so that equal scores are stored alike.
-        return scores * self.config.source.score_sign + 0.0
+        return self.config.source.scale.convert(scores)
 
     def _meanings(self, rows: pa.RecordBatch, role: str, excluded: Mask) -> tuple[NDArray[np.int8], Coded]:
         source, column, seen = self.config.source, coded(rows[role]), self.census.words[role]

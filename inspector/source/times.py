@@ -12,8 +12,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from inspector.errors import ConfigError
-from inspector.metrics.text import as_text, trimmed
+from inspector.core.arrow_text import as_text, trimmed
+from inspector.core.errors import ConfigError
 
 Micros = NDArray[np.int64]
 

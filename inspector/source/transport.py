@@ -9,8 +9,8 @@ from typing import Any
 import pyarrow as pa
 import sqlalchemy as sa
 
+from inspector.core.urls import database_file
 from inspector.source.sql import select_rows
-from inspector.urls import database_file
 
 CHUNK_ROWS = 65_536
 _POSTGRESQL_CHUNK_BYTES = 6_000_000

@@ -8,10 +8,10 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from inspector.config import Words
-from inspector.config.values import plain_word
-from inspector.errors import ConfigError
-from inspector.metrics.classes import DEFECT, GOOD, UNVERIFIED
-from inspector.metrics.text import as_text, trimmed
+from inspector.config.setting_types import plain_word
+from inspector.core.arrow_text import as_text, trimmed
+from inspector.core.codes import DEFECT, GOOD, UNVERIFIED
+from inspector.core.errors import ConfigError
 
 UNREADABLE = -2
 ANY_OTHER = "*"

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import inspector
 from inspector.config import Config, load_config
-from inspector.errors import ConfigError
+from inspector.core.errors import ConfigError
 from tests.servers import PASSWORD
 from tests.source.expected import usual_rows
 

@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 
 from inspector.intake import plan, spool
-from inspector.source import database, transport
+from inspector.source import plant_database as database
+from inspector.source import transport
 from tests.history.stored import contents, from_one_run
 from tests.plant import START, Plant, simulate
 

@@ -3,9 +3,9 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
+from inspector.core.resources import resource
 from inspector.history import schema
 from inspector.history.database import migrate, open_history
-from inspector.resources import resource
 from tests.plant import simulate
 
 

@@ -9,9 +9,9 @@ import pandas as pd
 import pytest
 from apprise.plugins.slack import NotifySlack
 
+from inspector.core.errors import ConfigError
 from inspector.delivery.channels import Message, send
-from inspector.delivery.check import check_channels
-from inspector.errors import ConfigError
+from inspector.delivery.probe import check_channels
 from tests.operations.parts import alarming, night, stored, troubled, web_server
 from tests.plant import simulate
 from tests.servers import PASSWORD, require_program

@@ -8,7 +8,7 @@ from apscheduler.executors.debug import DebugExecutor
 from apscheduler.schedulers import base
 
 from inspector.config.cron import checked_cron, next_time
-from inspector.errors import InspectorError
+from inspector.core.errors import InspectorError
 from inspector.job import run_job
 from inspector.scheduler.launcher import Launcher
 from inspector.scheduler.timetable import Timetable
@@ -90,7 +90,7 @@ def machine(plant, monkeypatch):
 def bare(machine, monkeypatch):
     """A machine whose runs draw no pages, for tests that are only about when they happen."""
     drawn = type("Drawn", (), {"dashboard": None, "nightly": []})
-    monkeypatch.setattr("inspector.job.draw_reports", lambda *_: drawn)
+    monkeypatch.setattr("inspector.reports.dashboard.draw_dashboard", lambda *_: drawn)
     machine.plant.load(simulate(8, units=10), timezone="Europe/Berlin")
     return machine
 

@@ -9,8 +9,8 @@ from urllib.request import urlopen
 import pandas as pd
 import pytest
 
-from inspector.alerts.wording import percent
-from inspector.reports.folder import line_page
+from inspector.text.formats import percent
+from inspector.text.paths import line_path
 from tests.reports.plants import ODD_NAMES, PLANTS
 
 KINDS = ("index.html", "archive.html", "slice.html", "lines/*.html", "alerts/*.html", "nightly/*.html")
@@ -65,7 +65,7 @@ def test_the_figures_are_those_of_the_metrics_command(drawn, visit):
     plant = drawn("drop")
     last_day = plant.metrics("day")[-1]["day"]
     for name, expected in {
-        line_page("L2"): plant.total("--line", "L2"),
+        line_path("L2"): plant.total("--line", "L2"),
         "slice.html": plant.total(),
         f"nightly/{last_day}.html": plant.total("--from", last_day),
     }.items():
@@ -77,8 +77,8 @@ def test_the_figures_are_those_of_the_metrics_command(drawn, visit):
 
     for name, title, expected in (
         ("index.html", "Lines", plant.metrics("line")),
-        (line_page("L2"), "Shifts", plant.metrics("line,day,shift", "--line", "L2")),
-        (line_page("L2"), "Batches", plant.metrics("line,batch", "--line", "L2")),
+        (line_path("L2"), "Shifts", plant.metrics("line,day,shift", "--line", "L2")),
+        (line_path("L2"), "Batches", plant.metrics("line,batch", "--line", "L2")),
     ):
         found, expected = download(visit(reports(plant) / name), title), pd.DataFrame(expected)
         keys = [key for key in ("line", "day", "shift", "batch") if key in found and key in expected]
@@ -96,7 +96,7 @@ def test_a_page_says_when_it_has_gone_stale(drawn, visit):
 
 
 def test_a_table_sorts_by_number_both_ways(drawn, visit):
-    page = visit(reports(drawn("drop")) / line_page("L2"))
+    page = visit(reports(drawn("drop")) / line_path("L2"))
     page.locator("summary", has_text="Batches").click()
     table = page.get_by_role("group", name="Batches", exact=True)
     head = table.locator("th", has_text="Catches")
@@ -120,7 +120,7 @@ def test_odd_names_appear_as_typed_and_stay_text(drawn, visit):
         "reports",
     }
     for line in ODD_NAMES:
-        page = visit(reports(plant) / line_page(line))
+        page = visit(reports(plant) / line_path(line))
         assert line in page.inner_text("h1")
         assert set(ODD_NAMES) <= set(page.locator("td.t").all_text_contents())
     for path in reports(plant).rglob("*.html"):

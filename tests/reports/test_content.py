@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from inspector.reports import detail
-from inspector.reports.folder import line_page
+from inspector.text.paths import line_path
 from tests.metrics.rows import one_shift
 from tests.plant import START, simulate
 from tests.reports.plants import with_a_drop
@@ -43,9 +43,9 @@ def test_scores_that_only_slid_call_for_a_new_cut_off(plant):
 def test_a_difference_is_called_more_than_chance_only_where_it_is(drawn):
     plant = drawn("drop")
     assert re.search(
-        r"lower for v8 \(\d+%\) than for v7 \(\d+%\), by more than chance", text_of(plant, line_page("L2"))
+        r"lower for v8 \(\d+%\) than for v7 \(\d+%\), by more than chance", text_of(plant, line_path("L2"))
     )
-    assert "more than chance" not in text_of(plant, line_page("L1"))
+    assert "more than chance" not in text_of(plant, line_path("L1"))
 
 
 UNKNOWNS = {
@@ -61,7 +61,7 @@ UNKNOWNS = {
 def test_what_is_unknown_never_shows_as_fine(plant, said):
     rows, truth = UNKNOWNS[said]
     plant.load(rows(), truth=truth, alerts={"recall_target": 0.85}).run(report=True)
-    assert said.lower() in text_of(plant, line_page("")).lower()
+    assert said.lower() in text_of(plant, line_path("")).lower()
     assert "cannot be judged" in text_of(plant, "index.html")
     assert "Fine" not in text_of(plant, "index.html")
 
@@ -78,7 +78,7 @@ def test_lines_whose_last_shift_could_not_be_read_are_not_fine(plant):
 def test_scores_at_the_ends_of_what_a_number_can_be_are_drawn(plant, scale):
     rows = simulate()
     plant.load(rows.assign(score=(2 * rows["score"] - 1) * scale)).run(report=True)
-    assert "ROC curve" in (text := text_of(plant, line_page("L1")))
+    assert "ROC curve" in (text := text_of(plant, line_path("L1")))
     assert max(map(len, text.split())) < 40
 
 
@@ -92,7 +92,7 @@ def test_the_audit_that_a_page_asks_for_is_enough_to_judge_the_line(plant):
         return one_shift(tp=970, fn=escapes, tn=audited - escapes, passes=40_000 - audited)
 
     plant.load(shifts(200, 0), alerts={"recall_target": 0.9}).run(report=True)
-    more = re.search(r"[Aa]udit (?:about )?([\d,]+) more", text_of(plant, line_page("")))[1]
+    more = re.search(r"[Aa]udit (?:about )?([\d,]+) more", text_of(plant, line_path("")))[1]
     audited = 200 + int(more.replace(",", ""))
     plant.load(shifts(audited, round(audited * 30 / 40_000))).run(report=True)
     assert "is fine" in text_of(plant, "index.html")
@@ -100,14 +100,14 @@ def test_the_audit_that_a_page_asks_for_is_enough_to_judge_the_line(plant):
 
 def test_units_with_no_score_are_counted_on_the_page(plant):
     plant.load(one_shift(tp=2, tn=3, score=[0.9, None, 0.1, 0.2, float("inf")])).run(report=True)
-    assert "No score on 2 units" in text_of(plant, line_page(""))
+    assert "No score on 2 units" in text_of(plant, line_path(""))
 
 
 def test_of_very_many_batches_the_newest_days_are_listed_and_the_page_says_so(plant, monkeypatch):
     monkeypatch.setattr(detail, "MOST_BATCH_TALLIES", 700)
     rows = simulate(days=5)
     plant.load(rows.assign(batch=rows["unit"])).run(report=True)
-    assert "Batches since 4 Mar 2026 600 " in text_of(plant, line_page("L1"))
+    assert "Batches since 4 Mar 2026 600 " in text_of(plant, line_path("L1"))
 
 
 def test_a_nightly_report_is_drawn_once_and_a_late_escape_is_in_the_next(plant):

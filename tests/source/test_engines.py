@@ -7,10 +7,11 @@ import pandas as pd
 import pytest
 import sqlalchemy as sa
 
-from inspector.errors import SourceUnavailable
-from inspector.source import database, transport
-from inspector.source.database import Database, column_names, connect
-from inspector.urls import database_url
+from inspector.core.errors import SourceUnavailable
+from inspector.core.urls import database_url
+from inspector.source import plant_database as database
+from inspector.source import transport
+from inspector.source.plant_database import Database, column_names, connect
 from tests.history.stored import contents
 from tests.plant import Plant
 from tests.servers import PASSWORD, execute

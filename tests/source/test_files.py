@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from inspector.errors import InspectorError
+from inspector.core.errors import InspectorError
 from inspector.source.files import delimited
 from inspector.source.files.export import Export
 from tests.source.expected import FIELDS, NOW, assert_holds, usual_rows, with_files

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 import sqlalchemy as sa
 
-from inspector import limits
-from inspector.source import database
+from inspector.core import limits
+from inspector.source import plant_database as database
 from tests.history.stored import contents
 from tests.metrics.rows import one_shift
 from tests.plant import START, Plant

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from inspector.errors import ConfigError
+from inspector.core.errors import ConfigError
 from inspector.source.times import BLANK, UNREADABLE, TimeReader, is_plausible
 from tests.source.expected import NOW, assert_holds, usual_rows
 

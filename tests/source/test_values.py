@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from inspector.config import Words
-from inspector.errors import ConfigError
-from inspector.metrics.classes import DEFECT, GOOD, UNVERIFIED
+from inspector.core.codes import DEFECT, GOOD, UNVERIFIED
+from inspector.core.errors import ConfigError
 from inspector.source.values import UNREADABLE, ScoreReader, vocabulary
 from tests.metrics.rows import evaluated, one_shift, pooled
 from tests.source.expected import NOW, assert_holds, usual_rows

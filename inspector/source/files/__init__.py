@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 
 from inspector.config import Config
-from inspector.errors import SourceUnavailable
+from inspector.core.errors import SourceUnavailable
 from inspector.shifts import to_micros
-from inspector.source.fields import wanted_fields
+from inspector.source.column_map import wanted_fields
 from inspector.source.files.export import Export, find_exports
 from inspector.source.files.overlap import Marks, marks_by_line, replaced
 from inspector.source.files.survey import Cover, covers_of, newest_first, overlaps

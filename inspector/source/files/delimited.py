@@ -12,15 +12,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
-from inspector.encoding import encoding_of
-from inspector.source.files.table import HEAD_ROWS, Table, Unreadable, header_fit
+from inspector.core.encoding import encoding_of
+from inspector.source.files.table import HEAD_ROWS, Sheet, Unreadable, header_fit
 
 BLOCK_BYTES = 4 << 20
 _DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 _ENCODING_FIX = "Save it as CSV UTF-8, or name its encoding in `source.encoding`, like cp949 or cp1252"
 
 
-def open_delimited(path: Path, wanted: Collection[str], encoding: str | None) -> Table:
+def open_delimited(path: Path, wanted: Collection[str], encoding: str | None) -> Sheet:
     with pa.input_stream(path) as stream:
         start = stream.read(BLOCK_BYTES)
     if len(start) == BLOCK_BYTES:
@@ -39,7 +39,7 @@ def open_delimited(path: Path, wanted: Collection[str], encoding: str | None) ->
     rows = (row for delimiter in _DELIMITERS for row in rows_by(delimiter))
     header, above, delimiter = max(rows, key=lambda row: header_fit(row[0], wanted), default=([], 0, ","))
     file = _Delimited(path, encoding, delimiter, above, len(header))
-    return Table(header, file.rows, f"{encoding.upper()} text with {_DELIMITERS[delimiter]}, header on line {above}")
+    return Sheet(header, file.rows, f"{encoding.upper()} text with {_DELIMITERS[delimiter]}, header on line {above}")
 
 
 @dataclass(frozen=True)

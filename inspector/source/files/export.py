@@ -13,13 +13,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from inspector import limits
-from inspector.errors import ConfigError, InspectorError, SourceUnavailable, first_line
-from inspector.metrics.text import as_text, trimmed
-from inspector.source.fields import match_fields, setting_of, with_whole_time
+from inspector.core import limits
+from inspector.core.arrow_text import as_text, trimmed
+from inspector.core.errors import ConfigError, InspectorError, SourceUnavailable, first_line
+from inspector.source.column_map import match_fields, setting_of, with_whole_time
 from inspector.source.files import workbook
 from inspector.source.files.delimited import open_delimited
-from inspector.source.files.table import Table, Unreadable
+from inspector.source.files.table import Sheet, Unreadable
 
 PARQUET = (".parquet", ".pq")
 SUFFIXES = (".csv", ".tsv", ".txt", ".gz", *PARQUET, *workbook.SUFFIXES)
@@ -46,7 +46,7 @@ class Export:
     @contextmanager
     def opened(
         self, wanted: Collection[str] = (), encoding: str | None = None, sheet: str | None = None
-    ) -> Iterator[Table]:
+    ) -> Iterator[Sheet]:
         suffix = self.path.suffix.lower()
         most = limits.WORKBOOK_BYTES if suffix in workbook.SUFFIXES else limits.FILE_BYTES
         with _named(self.path):
@@ -94,7 +94,7 @@ def find_exports(pattern: str, folder: Path) -> list[Export]:
     return [Export.at(path) for path in sorted(paths)]
 
 
-def data_rows(table: Table, names: Mapping[str, str]) -> Iterator[pa.RecordBatch]:
+def data_rows(table: Sheet, names: Mapping[str, str]) -> Iterator[pa.RecordBatch]:
     """The columns in `names`, under its keys, without the rows that are only there for a reader's eye."""
     batches = (rows.rename_columns(list(names)) for rows in table.rows([*map(table.header.index, names.values())]))
     if not table.is_sheet:
@@ -154,7 +154,7 @@ def _refuse_rounded(rows: pa.RecordBatch) -> None:
                 )
 
 
-def _open_parquet(path: Path) -> Table:
+def _open_parquet(path: Path) -> Sheet:
     from pyarrow import parquet
 
     header = parquet.read_schema(path).names
@@ -168,7 +168,7 @@ def _open_parquet(path: Path) -> Table:
                     [c.dictionary_decode() if hasattr(c, "dictionary") else c for c in columns], names
                 )
 
-    return Table(header, rows, "Parquet", is_sheet=False)
+    return Sheet(header, rows, "Parquet", is_sheet=False)
 
 
 @contextmanager

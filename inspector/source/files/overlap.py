@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from inspector.metrics.text import as_text, trimmed
+from inspector.core.arrow_text import as_text, trimmed
 from inspector.source import times
 from inspector.source.files.survey import lines_of
 from inspector.source.values import ScoreReader

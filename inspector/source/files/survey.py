@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from inspector import limits
 from inspector.config import Config
-from inspector.metrics.classes import UNVERIFIED
-from inspector.metrics.text import Coded, coded
+from inspector.core import limits
+from inspector.core.arrow_text import Coded, coded
+from inspector.core.codes import UNVERIFIED
 from inspector.source import times
-from inspector.source.fields import wanted_fields
+from inspector.source.column_map import wanted_fields
 from inspector.source.files.export import Export
 from inspector.source.values import vocabulary
 

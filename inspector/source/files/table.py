@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
-from inspector.source.fields import plain_name
+from inspector.source.column_map import plain_name
 
 # How far down a header may stand, below titles and notes.
 HEAD_ROWS = 100
@@ -18,7 +18,7 @@ class Unreadable(Exception):
 
 
 @dataclass(frozen=True)
-class Table:
+class Sheet:
     header: list[str]
     # Streams the columns at the given places in the header.
     rows: Callable[[Sequence[int]], Iterator[pa.RecordBatch]]

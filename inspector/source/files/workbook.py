@@ -8,9 +8,9 @@ from typing import Any
 import pyarrow as pa
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from inspector.errors import first_line, suggest
-from inspector.source.fields import plain_name
-from inspector.source.files.table import HEAD_ROWS, Table, Unreadable, header_fit
+from inspector.core.errors import first_line, suggest
+from inspector.source.column_map import plain_name
+from inspector.source.files.table import HEAD_ROWS, Sheet, Unreadable, header_fit
 
 SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _CHUNK_ROWS = 65_536
@@ -18,7 +18,7 @@ _CHUNK_ROWS = 65_536
 _EXACT = 1e15
 
 
-def open_workbook(path: Path, wanted: Collection[str], sheet: str | None) -> Table:
+def open_workbook(path: Path, wanted: Collection[str], sheet: str | None) -> Sheet:
     merges = path.suffix.lower() != ".ods"
     try:
         with CalamineWorkbook.from_path(path) as book:
@@ -29,7 +29,7 @@ def open_workbook(path: Path, wanted: Collection[str], sheet: str | None) -> Tab
         ) from None
     found = [(*head, sheet) for sheet in sheets if (head := _header(sheet, wanted))]
     if not found:
-        return Table([], lambda _: iter(()), "an empty workbook")
+        return Sheet([], lambda _: iter(()), "an empty workbook")
     header, above, chosen = max(found, key=lambda head: header_fit(head[0], wanted))
     alike = [other.name for names, _, other in found if header_fit(names, wanted)[0] == header_fit(header, wanted)[0]]
     if len(alike) > 1 and header_fit(header, wanted)[0]:
@@ -41,7 +41,7 @@ def open_workbook(path: Path, wanted: Collection[str], sheet: str | None) -> Tab
             part = cells[start : start + _CHUNK_ROWS]
             yield pa.record_batch([_column([row[place] for row in part]) for place in places], list(map(str, places)))
 
-    return Table(header, rows, f"the sheet '{chosen.name}', header in row {above}")
+    return Sheet(header, rows, f"the sheet '{chosen.name}', header in row {above}")
 
 
 def _sheet_names(book: CalamineWorkbook, sheet: str | None) -> list[str]:

@@ -1,0 +1,43 @@
+"""Keeps the plain table of per-shift metrics, which other tools read, in step with the history."""
+
+from datetime import date, datetime
+from itertools import groupby
+
+import pandas as pd
+
+from inspector.analysis.snapshot import Slice, Snapshot
+from inspector.config import Config
+from inspector.history.database import History
+from inspector.history.days import load_days
+from inspector.history.tallies import replace_shift_metrics
+from inspector.history.tally_settings import digest_of
+from inspector.metrics.weights import SHIFT
+
+_DAYS_AT_ONCE = 31
+
+
+def refresh_shift_metrics(history: History, config: Config, now: datetime) -> None:
+    """Recomputes the days whose tallies or truth settings have changed, so a run that died is made good by the next."""
+    with history.reading() as connection:
+        snapshot = Snapshot(connection, config, now)
+        truths = [[line, config.truth_for(line).model_dump(mode="json")] for line in (None, *config.lines)]
+        common = digest_of([truths, snapshot.never_audited])
+        withheld = {line: set(doubt.days.astype("datetime64[D]").tolist()) for line, doubt in snapshot.doubts.items()}
+        stale = {
+            day: basis
+            for day, stored in load_days(connection).items()
+            if (basis := digest_of([stored.digest, common, [line for line in withheld if day in withheld[line]]]))
+            != stored.metrics_basis
+        }
+        periods = [list(days) for _, days in groupby(stale, lambda day: day.toordinal() // _DAYS_AT_ONCE)]
+        tables = [_shift_metrics(snapshot, days) for days in periods]
+    if tables:
+        with history.writing() as connection:
+            for days, table in zip(periods, tables, strict=True):
+                replace_shift_metrics(connection, {day: stale[day] for day in days}, table)
+
+
+def _shift_metrics(snapshot: Snapshot, days: list[date]) -> pd.DataFrame:
+    selection = snapshot.select(Slice(first=days[0], last=days[-1]))
+    selection = selection.where(selection.tallies["day"].isin(pd.to_datetime(days)))
+    return selection.figures((*SHIFT, "start", "settles_at")).rename(columns={"start": "starts_at"})

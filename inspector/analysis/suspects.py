@@ -1,0 +1,40 @@
+"""The stretch of time, and the batches, that an alert puts in doubt."""
+
+from datetime import datetime
+
+import pandas as pd
+
+from inspector.analysis.snapshot import Slice, Snapshot
+from inspector.core.alert import Alert
+
+PLACE = ["day", "shift", "batch"]
+
+
+def suspect_window(snapshot: Snapshot, alert: Alert) -> tuple[datetime, datetime]:
+    """From the earliest onset to the fix; failing that, to the end of the shift that proved recovery, or to now."""
+    if alert.fixed_at:
+        return alert.earliest_onset, alert.fixed_at
+    if alert.resolved:
+        rota = snapshot.calendar.rota(alert.line)
+        ends = (shift.end for shift in rota.shifts(rota.day_of(alert.resolved)) if shift.end > alert.resolved)
+        return alert.earliest_onset, next(ends)
+    return alert.earliest_onset, max(snapshot.now, alert.earliest_onset)
+
+
+def suspect_batches(snapshot: Snapshot, alert: Alert) -> pd.DataFrame:
+    """`day`, `shift`, `batch`, `passed` and known `escapes`, for the shifts that touch the window, in order of time."""
+    start, end = suspect_window(snapshot, alert)
+    rota = snapshot.calendar.rota(alert.line)
+    if alert.line not in snapshot.lines:
+        return pd.DataFrame(columns=[*PLACE, "start", "end", "passed", "escapes"])
+    selection = snapshot.select(Slice(alert.line, first=rota.day_of(start), last=rota.day_of(end)), ["batch"])
+    tallies = selection.tallies.assign(passed=lambda t: t["units"] - t["rejected"]).rename(columns={"fn": "escapes"})
+    tallies = tallies[(tallies["end"] > start) & (tallies["start"] < end) & (tallies["passed"] > 0)]
+    batches = tallies.groupby(["start", "end", *PLACE], observed=True)[["passed", "escapes"]].sum().reset_index()
+    return batches.astype({"shift": "str", "batch": "str"})
+
+
+def count_batches(snapshot: Snapshot, alert: Alert) -> int | None:
+    if snapshot.config.source.columns.batch is None:
+        return None
+    return int(suspect_batches(snapshot, alert)["batch"].nunique())

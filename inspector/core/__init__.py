@@ -1,0 +1,1 @@
+"""What every other layer shares: errors, names, codes, and the types of findings and alerts."""

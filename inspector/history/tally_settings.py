@@ -1,0 +1,117 @@
+"""The settings that shape tallies, as the history remembers them."""
+
+import hashlib
+import json
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import UTC, date, datetime
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+
+from inspector.config import Config, parse_config
+from inspector.core.secrets import redact
+from inspector.history.log import load_state, save_state
+from inspector.shifts import ONE_DAY, Calendar, Pins, calendar_of
+
+_ROWS = ("table", "query", "files")
+
+
+def digest_of(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, default=str).encode()).hexdigest()[:32]
+
+
+@dataclass(frozen=True)
+class TallySettings:
+    """Holds no address or password: moving the source to another server changes no tally."""
+
+    settings: dict[str, Any]
+    pins: Pins
+
+    @classmethod
+    def of(cls, config: Config, pins: Pins) -> "TallySettings":
+        # Defaults are left out, so that a release with a new setting does not look like a change.
+        def dump(section: Any, **choice: Any) -> dict[str, Any]:
+            return dict(section.model_dump(mode="json", exclude_defaults=True, **choice))
+
+        calendar = {"shifts", "shift_changes"}
+        lines = {name: own for name, line in sorted(config.lines.items()) if (own := dump(line, include=calendar))}
+        source = dump(config.source, exclude={"url": True, "timeout": True, "columns": {"changed_at"}})
+        if "query" in source:
+            source["query"] = redact(source["query"])
+        return cls(dump(config, include={"timezone", *calendar}) | {"lines": lines, "source": source}, pins)
+
+    @property
+    def digest(self) -> str:
+        return digest_of(self.settings)
+
+    @property
+    def config(self) -> Config:
+        """Enough of a config to rebuild the calendar."""
+        source = {"files": "*", "columns": {"time": "t", "truth": "y", "verdict": "v"}}
+        return parse_config(self.settings | {"source": source | {"timezone": self._source("timezone")}}, Path())
+
+    @property
+    def calendar(self) -> Calendar:
+        return calendar_of(self.config, self.pins)
+
+    def selects_the_same_rows(self, other: "TallySettings") -> bool:
+        return all(self._source(*key) == other._source(*key) for key in (*zip(_ROWS), ("columns", "time")))
+
+    def counts_alike(self, other: "TallySettings", days: Collection[date]) -> bool:
+        """Whether an unchanged source gives each of these days as many rows and labels under both settings."""
+        keys = (("time_format",), ("columns", "truth"), ("values", "truth", "unknown"))
+        mine, theirs = self.calendar, other.calendar
+        lines = {None, *mine.lines, *theirs.lines}
+        edges = {*days, *(day + ONE_DAY for day in days)}
+        return (
+            self.selects_the_same_rows(other)
+            and all(self._source(*key) == other._source(*key) for key in keys)
+            and self.config.source_zone == other.config.source_zone
+            and all(
+                mine.rota(line).day_start(day) == theirs.rota(line).day_start(day) for line in lines for day in edges
+            )
+        )
+
+    def _source(self, *path: str) -> Any:
+        value: Any = self.settings["source"]
+        for key in path:
+            value = (value or {}).get(key)
+        return value
+
+
+def reread(moment: datetime, before: Config, after: Config) -> datetime:
+    """The instant that a time without an offset stands for, once the source's zone has changed."""
+    return moment.astimezone(before.source_zone).replace(tzinfo=after.source_zone).astimezone(UTC)
+
+
+def pins_around(kept: Collection[date], before: TallySettings, after: TallySettings, wall_times: bool) -> Pins:
+    """Keeps the edges of days stored under old settings where they were, so that no row is counted twice or lost."""
+    old, new = before.calendar, calendar_of(after.config)
+    old_config, new_config = before.config, after.config
+    edges = sorted({*kept, *(day + ONE_DAY for day in kept)})
+    pins: dict[str | None, dict[date, datetime]] = {}
+    for line in (None, *sorted({*old.lines, *new.lines})):
+        starts = {day: old.rota(line).day_start(day) for day in edges}
+        if wall_times:
+            starts = {day: reread(start, old_config, new_config) for day, start in starts.items()}
+        pins[line] = {day: start for day, start in starts.items() if start != new.rota(line).day_start(day)}
+    return pins if any(pins.values()) else {}
+
+
+def load_tally_settings(connection: sa.Connection) -> TallySettings | None:
+    if (saved := load_state(connection, "shaping")) is None:
+        return None
+    pins = {
+        line: {date.fromisoformat(day): datetime.fromisoformat(start) for day, start in starts.items()}
+        for line, starts in saved["pins"]
+    }
+    return TallySettings(saved["settings"], pins)
+
+
+def save_tally_settings(connection: sa.Connection, shaping: TallySettings) -> None:
+    pins = [
+        [line, {str(day): start.isoformat() for day, start in starts.items()}] for line, starts in shaping.pins.items()
+    ]
+    save_state(connection, "shaping", {"settings": shaping.settings, "pins": pins})

@@ -1,9 +1,0 @@
-"""Finds the files that ship with the package."""
-
-from pathlib import Path
-
-
-def resource(name: str) -> Path:
-    """A wheel holds templates, migrations and the example config inside the package; a checkout, beside it."""
-    package = Path(__file__).parent
-    return package / name if (package / name).exists() else package.parent / name

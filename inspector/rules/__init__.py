@@ -1,0 +1,1 @@
+"""The rules: pure functions from a line's counts to findings."""

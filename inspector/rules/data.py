@@ -1,0 +1,97 @@
+"""The `data` rule: rows that could not be read, were lost, or contradict the config."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from datetime import date
+
+import pandas as pd
+
+from inspector.analysis.snapshot import Snapshot
+from inspector.config.setting_types import plain_word
+from inspector.core.alert import Alert
+from inspector.core.codes import FAULTS, UNKNOWN_WORDS, Reason
+from inspector.core.evidence import DataProblem, LostRows, SetAsideRows, UnfairAudit, UnseenAudit
+from inspector.core.finding import Finding
+from inspector.history.days import DayState, StoredDay, load_days
+
+# A problem is sent again once it takes in this many times the rows last reported. A choice: it is a new order of size.
+_WORSE = 10
+# One more than a message shows, so that it can say that there are more.
+_EXAMPLES = 6
+
+
+def data_findings(snapshot: Snapshot, alerts: Sequence[Alert]) -> list[Finding]:
+    """The problems that the rows have now. `alerts` say what has been reported of them before."""
+    days = load_days(snapshot.connection)
+    found = [*_set_aside(snapshot, days), *_held(snapshot, days), *_unfair_audits(snapshot), *_unseen_audit(snapshot)]
+    return [_continued(snapshot, finding, alerts) for finding in found]
+
+
+def _finding(snapshot: Snapshot, topic: str, line: str | None, since: date | None, problem: DataProblem) -> Finding:
+    rota = snapshot.calendar.rota(line)
+    onset = rota.day_start(since or rota.day_of(snapshot.now))
+    evidence = replace(problem, reported_rows=problem.rows)
+    return Finding(evidence=evidence, line=line, topic=topic, onset=onset, earliest_onset=onset, detected=onset)
+
+
+def _continued(snapshot: Snapshot, finding: Finding, alerts: Sequence[Alert]) -> Finding:
+    """The finding with the dates of its open alert, and marked as worse if it has grown or taken in a new name."""
+    for alert in alerts:
+        before, now = alert.evidence, finding.evidence
+        is_same = alert.topic == finding.topic and alert.resolved is None
+        if is_same and isinstance(before, DataProblem) and isinstance(now, DataProblem):
+            onset = min(alert.onset, finding.onset)
+            finding = replace(finding, onset=onset, earliest_onset=onset, detected=alert.detected)
+            if now.rows >= _WORSE * max(before.reported_rows, 1) or set(now.names) - set(before.names):
+                return replace(finding, worsened=snapshot.now)
+            return replace(finding, evidence=replace(now, reported_rows=before.reported_rows))
+    return finding
+
+
+def _set_aside(snapshot: Snapshot, days: Mapping[date, StoredDay]) -> Iterator[Finding]:
+    """One finding for each reason. Purged rows can no longer be put right, and an old verdict will not come."""
+    config, aside = snapshot.config, snapshot.set_aside
+    recent = config.first_recent_day(snapshot.calendar.plant.day_of(snapshot.now))
+    in_source = pd.to_datetime([day for day, stored in days.items() if stored.standing is not DayState.PURGED])
+    live = aside[(aside["day"].isna() | aside["day"].isin(in_source)) & ~aside["line"].isin(config.retired_lines)]
+    live = live[(live["reason"] != Reason.NO_VERDICT) | (live["day"] >= pd.Timestamp(recent))]
+    for reason in FAULTS:
+        if (found := live[live["reason"] == reason]).empty:
+            continue
+        lines = found["line"].unique()
+        values = found.groupby("value")["rows"].sum().sort_values(ascending=False, kind="stable").index.tolist()
+        first_day = found["day"].min().date() if found["day"].notna().any() else None
+        problem = DataProblem(
+            cause=SetAsideRows(reason, tuple(filter(None, values))[:_EXAMPLES], first_day),
+            rows=int(found["rows"].sum()),
+            names=tuple(sorted(values)) if reason in UNKNOWN_WORDS else (),
+        )
+        yield _finding(snapshot, str(reason), lines[0] if len(lines) == 1 and lines[0] else None, first_day, problem)
+
+
+def _held(snapshot: Snapshot, days: Mapping[date, StoredDay]) -> Iterator[Finding]:
+    if held := {day: stored for day, stored in days.items() if stored.standing is DayState.HELD}:
+        rows = sum(max(stored.count.rows - stored.source_rows, 0) for stored in held.values())
+        labels = sum(max(stored.count.labels - stored.source_labels, 0) for stored in held.values())
+        problem = DataProblem(cause=LostRows(rows, labels), rows=rows + labels, names=tuple(map(str, held)))
+        yield _finding(snapshot, "held", None, min(held), problem)
+
+
+def _unfair_audits(snapshot: Snapshot) -> Iterator[Finding]:
+    """One finding for each line whose recall is withheld on its newest audited day."""
+    shifts = snapshot.shifts
+    for line, doubt in snapshot.doubts.items():
+        days = doubt.days.astype("datetime64[D]").tolist()
+        last_audited = shifts.loc[(shifts["line"] == line) & (shifts["audited"] > 0), "day"].max().date()
+        if not snapshot.config.line(line).retired and days[-1] >= last_audited:
+            problem = DataProblem(cause=UnfairAudit(doubt.bias, doubt.audited, doubt.escapes, doubt.caught))
+            yield _finding(snapshot, f"sampling {line}", line, days[0], problem)
+
+
+def _unseen_audit(snapshot: Snapshot) -> Iterator[Finding]:
+    config, sources = snapshot.config, snapshot.sources_of_checked_passes
+    truths = [config.truth_for(line) for line in snapshot.lines if not config.line(line).retired]
+    listed = {name for truth in truths if truth.unverified_passes in (None, "sampled") for name in truth.audit or ()}
+    if listed and sources and not set(map(plain_word, listed)) & set(map(plain_word, sources)):
+        problem = DataProblem(cause=UnseenAudit(tuple(sorted(listed)), tuple(sorted(sources))))
+        yield _finding(snapshot, "audit", None, None, problem)

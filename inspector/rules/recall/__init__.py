@@ -1,0 +1,6 @@
+"""The recall rules, `recall_drop` and `recall_below_target`: pure functions of a line's counts."""
+
+from inspector.rules.recall.detector import RecallJudgement, judge_recall
+from inspector.rules.recall.effort import Effort, effort_to_see
+
+__all__ = ["Effort", "RecallJudgement", "effort_to_see", "judge_recall"]

@@ -1,0 +1,1 @@
+"""The `reject_rate` rule: a collapse or a jump in rejects or catches."""

@@ -1,0 +1,146 @@
+"""Opens the plant's database, read-only, and streams rows out of it."""
+
+import re
+import sqlite3
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from itertools import chain
+from typing import Any
+
+import pyarrow as pa
+import sqlalchemy as sa
+
+from inspector.config import Config
+from inspector.core.errors import ConfigError, SourceUnavailable, first_line, suggest
+from inspector.core.urls import create_engine, database_file, database_url
+from inspector.source import sql
+from inspector.source.column_map import CLOCK, match_fields, with_whole_time
+from inspector.source.transport import stream
+
+_REFUSED_LOGIN = (
+    "authentication failed",
+    "access denied",
+    "login failed",
+    "no password",
+    "does not exist",
+    "unknown data",
+)
+_SQLITE_BUSY_SECONDS = 60
+WITH_INDEXES = ("sqlite", "postgresql", "mysql", "mariadb", "mssql", "oracle")
+
+
+@contextmanager
+def connect(
+    url: sa.URL, timeout: timedelta = timedelta(minutes=30), key: str = "source.url"
+) -> Iterator[sa.Connection]:
+    """A connection that cannot write, where the engine has such a thing, and that is never committed."""
+    options: dict[str, Any] = {}
+    path = database_file(url)
+    if path and not path.is_file():
+        # A share that is not mounted takes the folder with it, and may come back.
+        failure = ConfigError if path.parent.is_dir() else SourceUnavailable
+        raise failure(f"`{key}`: there is no database file at {path}. Check the path.")
+    if path and url.get_backend_name() == "sqlite":
+        uri = f"{path.absolute().as_uri()}?mode=ro"
+        options["creator"] = lambda: sqlite3.connect(uri, uri=True, timeout=_SQLITE_BUSY_SECONDS)
+    elif path:
+        options["connect_args"] = {"read_only": True}
+    engine = create_engine(url, key, poolclass=sa.NullPool, **options)
+    try:
+        connection = engine.connect()
+    except sa.exc.SQLAlchemyError as error:
+        cause, name = first_line(error), key.partition(".")[0]
+        if any(words in cause.lower() for words in _REFUSED_LOGIN):
+            raise ConfigError(f"The {name} refused us: {cause}. Check user, password and name in `{key}`.") from None
+        raise SourceUnavailable(f"Cannot reach the {name}: {cause}. Check `{key}`, and that it is up.") from None
+
+    # At each beginning, since some of them end with their transaction.
+    @sa.event.listens_for(connection, "begin")
+    def take_precautions(_: sa.Connection) -> None:
+        for statement in sql.precautions(engine.dialect.name, timeout):
+            connection.exec_driver_sql(statement)
+
+    with connection:
+        yield connection
+
+
+@dataclass(frozen=True)
+class Database:
+    config: Config
+
+    @property
+    def url(self) -> sa.URL:
+        return database_url(self.config.source.url or "", self.config.folder, "source.url")
+
+    def read(
+        self, fields: Mapping[str, str], skip: Sequence[sql.Span] = (), changed_since: datetime | None = None
+    ) -> Generator[pa.RecordBatch, None, None]:
+        """All rows, in one statement, but for those that SQL can tell lie within `skip` or have not changed."""
+        source, zone = self.config.source, self.config.source_zone
+        rows = sql.relation(source.table, source.query)
+        with connect(self.url, source.timeout) as connection:
+            hint = {"changed_at": source.columns.changed_at} if source.columns.changed_at else {}
+            label = f"the table '{source.table}'" if source.table else "the query"
+            names = match_fields({**fields, **hint}, column_names(connection, source.table, source.query), label)
+            columns = {ours: sql.column_named(theirs, connection.dialect) for ours, theirs in names.items()}
+            try:
+                conditions = []
+                if skip and CLOCK not in columns:
+                    example = example_of(connection, rows, columns["time"])
+                    conditions += sql.outside(columns["time"], example, skip, zone, source.time_format)
+                if changed_since:
+                    example = example_of(connection, rows, columns["changed_at"])
+                    changed = sql.since(columns["changed_at"], example, changed_since, zone)
+                    if changed is None:
+                        return
+                    conditions.append(changed)
+                read = [ours for ours in columns if ours in fields or ours == CLOCK]
+                for chunk in stream(connection, rows, [columns[ours] for ours in read], conditions):
+                    yield with_whole_time(chunk.rename_columns(read))
+            except (sa.exc.SQLAlchemyError, OSError, pa.ArrowException) as error:
+                raise SourceUnavailable(
+                    f"Reading the source failed: {first_line(error)}. Nothing was changed."
+                ) from None
+
+
+def example_of(connection: sa.Connection, rows: sa.FromClause, column: sa.ColumnClause[Any]) -> Any:
+    # DuckDB takes no other statement until a result has been fetched to its end.
+    return next(iter(connection.scalars(sql.select_example(rows, column)).all()), None)
+
+
+def column_names(connection: sa.Connection, table: str | None, query: str | None = None) -> list[str]:
+    try:
+        with connection.execute(sql.select_nothing(sql.relation(table, query))) as result:
+            return list(result.keys())
+    except sa.exc.DBAPIError as error:
+        cause = first_line(error)
+        if error.connection_invalidated or re.search(r"\block(ed| timeout| wait| request)", cause, re.IGNORECASE):
+            raise SourceUnavailable(f"Cannot read the source: {cause}. Try again once it is free.") from None
+    connection.rollback()
+    if not table:
+        raise ConfigError(f"`source.query` failed: {cause}. It must be one SELECT that the database accepts.")
+    hint = "Check `source.url` too."
+    with suppress(sa.exc.SQLAlchemyError):
+        named = sql.table_named(table)
+        known = table_names(connection, named.schema)
+        hint = "Check that this user may read it." if named.name in known else suggest(named.name, known)
+    raise ConfigError(f"`source.table`: cannot read '{table}' ({cause}). {hint}")
+
+
+def table_names(connection: sa.Connection, schema: str | None = None) -> list[str]:
+    catalog = sa.inspect(connection)
+    return [*catalog.get_table_names(schema), *catalog.get_view_names(schema)]
+
+
+def indexed_columns(connection: sa.Connection, table: sa.TableClause) -> list[str] | None:
+    """The columns that lead the primary key or an index; None for a view, or where the catalogue will not say."""
+    if connection.dialect.name in WITH_INDEXES:
+        with suppress(sa.exc.SQLAlchemyError):
+            catalog = sa.inspect(connection)
+            if table.name not in catalog.get_view_names(table.schema):
+                primary = catalog.get_pk_constraint(table.name, table.schema)["constrained_columns"]
+                keys = [index["column_names"][:1] for index in catalog.get_indexes(table.name, table.schema)]
+                return [name for name in chain(primary[:1], *keys) if name]
+    return None

@@ -1,0 +1,1 @@
+"""Typed values in, words out: formats, labels, the messages of alerts, page paths and CSV."""

@@ -1,0 +1,15 @@
+"""The words for codes."""
+
+from inspector.core.codes import Reason
+
+REASONS = {
+    Reason.EXCLUDED: "left out by `exclude`",
+    Reason.RETEST: "a retest of a unit already counted",
+    Reason.FUTURE: "dated after the clock, waiting",
+    Reason.NO_TIME: "no time",
+    Reason.UNREADABLE_TIME: "a time that cannot be read",
+    Reason.IMPLAUSIBLE_TIME: "an impossible date",
+    Reason.NO_VERDICT: "no verdict",
+    Reason.UNKNOWN_VERDICT: "an unknown word for the verdict",
+    Reason.UNKNOWN_TRUTH: "an unknown word for the truth",
+}

@@ -1,0 +1,1 @@
+"""Answers to users' questions, as typed values that pages, commands and the API share."""
