@@ -11,11 +11,14 @@ import sqlalchemy as sa
 
 from inspector.analysis.selection import Selection, column_of
 from inspector.config import Config
+from inspector.core.alert import Alert
 from inspector.core.codes import SUMMARY_LABELS, UNKNOWN_WORDS
 from inspector.core.errors import ConfigError, suggest
 from inspector.core.fields import KEYS
 from inspector.history import tallies as stored
-from inspector.history.days import last_read
+from inspector.history.alerts import load_alerts
+from inspector.history.days import StoredDay, last_read, load_days
+from inspector.history.log import Event, load_events
 from inspector.history.tally_settings import load_tally_settings
 from inspector.metrics.groups import Groups
 from inspector.metrics.sampling import Doubt, doubts
@@ -76,6 +79,19 @@ class Snapshot:
     @property
     def lines(self) -> list[str]:
         return list(self._summaries["line"].cat.categories)
+
+    @cached_property
+    def alerts(self) -> list[Alert]:
+        """Every alert by id, as stored when first asked for. After saving one, take a new snapshot."""
+        return load_alerts(self.connection)
+
+    @cached_property
+    def days(self) -> dict[date, StoredDay]:
+        return load_days(self.connection)
+
+    def events(self, alert_id: int | None = None) -> list[Event]:
+        """The log of one alert or, with no id, of the plant, oldest first."""
+        return load_events(self.connection, alert_id)
 
     @cached_property
     def calendar(self) -> Calendar:
