@@ -57,11 +57,11 @@ def run_job(
 
         if report:
             progress("Drawing the pages")
-            with run.surviving(PAGES), history.reading() as connection:
+            with run.surviving(PAGES):
                 # matplotlib takes a second to load, which a run without pages is spared.
                 from inspector.reports.dashboard import draw_dashboard
 
-                drawn = draw_dashboard(Snapshot(connection, config, now), judgement.recall)
+                drawn = draw_dashboard(history, config, now, judgement.recall)
                 dashboard, run.facts["nightly_reports"] = drawn.dashboard, len(drawn.nightly)
         progress("Telling the channels")
     return JobResult(intake, unresolved, dashboard, run.delivery.sent, run.problems)

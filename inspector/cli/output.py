@@ -9,7 +9,7 @@ import pandas as pd
 from rich.cells import cell_len
 
 from inspector.cli.options import Format
-from inspector.text.spreadsheet import plain, to_csv
+from inspector.text.spreadsheet import plain, plain_columns, to_csv
 
 UNDEFINED = "-"
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
@@ -20,10 +20,9 @@ def show(
 ) -> None:
     """`readable` picks and words the columns for a person. `nothing` is what to say if there are no rows."""
     if form is Format.CSV:
-        sys.stdout.write(to_csv(table))
+        sys.stdout.write(to_csv(list(table.columns), plain_columns(table)))
     elif form is Format.JSON:
-        columns = [column.astype(object).where(column.notna(), None).tolist() for _, column in plain(table).items()]
-        names = list(table.columns)
+        names, columns = list(table.columns), plain_columns(table)
         rows = (
             json.dumps(dict(zip(names, row, strict=True)), ensure_ascii=False) for row in zip(*columns, strict=True)
         )

@@ -1,16 +1,16 @@
 """Hands one message to one channel, through Apprise. Errors name the channel, never its URL."""
 
 import logging
-import queue
 import re
-import threading
 from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import as_completed, wait
 from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from inspector.config.model import Channel
+from inspector.core.background import in_background
 from inspector.core.errors import ConfigError, InspectorError, first_line
 from inspector.core.secrets import redact_address
 
@@ -86,22 +86,12 @@ def send(name: str, channel: Channel, message: Message) -> None:
 
 def at_once(tasks: Mapping[str, Callable[[], None]]) -> Iterator[tuple[str, str | None]]:
     """Each task's name, and its error if it failed, as it ends. No channel waits for another."""
-    ended: queue.SimpleQueue[tuple[str, str | None]] = queue.SimpleQueue()
-
-    def work(name: str) -> None:
-        try:
-            tasks[name]()
-            ended.put((name, None))
-        except InspectorError as error:
-            ended.put((name, str(error)))
-        except Exception as error:
+    names = {in_background(task): name for name, task in tasks.items()}
+    for task in as_completed(names):
+        if (error := task.exception()) and not isinstance(error, InspectorError):
             # Its text could quote the URL.
-            ended.put((name, f"Channel '{name}' failed with {type(error).__name__}. Check its URL."))
-
-    for name in tasks:
-        threading.Thread(target=work, args=[name], name="channel", daemon=True).start()
-    for _ in tasks:
-        yield ended.get()
+            error = InspectorError(f"Channel '{names[task]}' failed with {type(error).__name__}. Check its URL.")
+        yield names[task], str(error) if error else None
 
 
 def _notify(service: "NotifyBase", message: Message) -> str | None:
@@ -139,16 +129,6 @@ def within(timeout: timedelta, call: Callable[[], str | None]) -> str | None:
 
     Socket timeouts do not stop a server that answers a byte at a time, so the call gets a thread to be left on.
     """
-    answer: queue.SimpleQueue[str | None] = queue.SimpleQueue()
-
-    def work() -> None:
-        try:
-            answer.put(call())
-        except Exception as error:
-            answer.put(first_line(error))
-
-    threading.Thread(target=work, name="send", daemon=True).start()
-    try:
-        return answer.get(timeout=timeout.total_seconds())
-    except queue.Empty:
+    if not wait([answer := in_background(call)], timeout.total_seconds()).done:
         return f"no answer in {timeout.total_seconds():g} seconds"
+    return first_line(error) if (error := answer.exception()) else answer.result()

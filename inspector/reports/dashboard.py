@@ -2,13 +2,16 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
 from inspector.analysis.snapshot import Snapshot
+from inspector.config import Config
 from inspector.core.alert import Alert
+from inspector.history.database import History
+from inspector.history.nightly_log import note_drawn
 from inspector.history.tally_settings import digest_of
 from inspector.reports import line, nightly, plant
 from inspector.reports.alert_page import alert_page
@@ -31,10 +34,13 @@ class Drawn:
     nightly: list[date]
 
 
-def draw_dashboard(snapshot: Snapshot, recall: Mapping[str, RecallJudgement]) -> Drawn:
+def draw_dashboard(history: History, config: Config, now: datetime, recall: Mapping[str, RecallJudgement]) -> Drawn:
     """Draws the dashboard, and the nightly reports that are due. On failure the last dashboard stays as it was."""
-    config, window, root = snapshot.config, PlantView(snapshot, recall), snapshot.config.report_folder
-    with publishing(root) as folder:
+    archive, root = nightly.archived(config), config.report_folder
+    with history.writing() as connection:
+        note_drawn(connection, due := nightly.days_due(Snapshot(connection, config, now), archive), now)
+    with history.reading() as connection, publishing(root) as folder:
+        window = PlantView(snapshot := Snapshot(connection, config, now), recall)
 
         def page(stem: str, way: str, stamp: str = "", live: bool = True) -> Page:
             return Page(config, snapshot.now, stem, way, partial(folder.write, stamp=stamp), live)
@@ -55,8 +61,6 @@ def draw_dashboard(snapshot: Snapshot, recall: Mapping[str, RecallJudgement]) ->
             text = line.line_page(window, page(line_stem(name), "../"), standing, periods.get(name, []))
             folder.write(line_path(name), text)
 
-        archive = nightly.archived(config)
-        due = nightly.days_due(snapshot, archive)
         for day, text in nightly.nightly_reports(window, due):
             folder.write(nightly_path(day), text, for_good=True)
         archive |= set(due)

@@ -9,8 +9,8 @@ from inspector.analysis.snapshot import Slice, Snapshot
 from inspector.analysis.study import EACH_SHIFT, Row, Study, rows_of
 from inspector.config import Config
 from inspector.core.alert import Alert, Resolution
-from inspector.history.confirmed import alerts_logged_after, oldest_day_confirmed_after
 from inspector.history.log import load_state
+from inspector.history.nightly_log import alerts_logged_after, drawn_at, oldest_day_confirmed_after
 from inspector.reports import columns, listings, truth
 from inspector.reports.render import Page
 from inspector.reports.settings import settings_in_force
@@ -18,11 +18,9 @@ from inspector.reports.standing import headline
 from inspector.reports.tables import Table
 from inspector.shifts import ONE_DAY, days_between
 from inspector.text import formats
-from inspector.text.paths import NIGHTLY_FOLDER, nightly_path
+from inspector.text.paths import NIGHTLY_FOLDER
 from inspector.views.plant_view import MOST_ALERTS, PlantView, day_notes
 
-# Each report says when it was drawn, which is all that the next needs in order to take up where it left off.
-_DRAWN = re.compile(rb'<meta name="drawn" content="([^"]+)">')
 _FILE = re.compile(r"(\d{4}-\d\d-\d\d)\.html")
 _MOST_ESCAPES = 60
 _MOST_SHIFTS = 240
@@ -79,7 +77,11 @@ def _study(window: PlantView, first: date, last: date) -> Study:
 def _report(window: PlantView, page: Page, day: date, shifts: list[Row], total: Row | None, follows: bool) -> str:
     """`follows` says that this run has drawn the day before too."""
     snapshot = window.snapshot
-    previous = snapshot.now if follows else _drawn_at(snapshot.config, day - ONE_DAY)
+    previous = (
+        drawn_at(snapshot.connection, day - ONE_DAY, snapshot.calendar.plant.day_start(day))
+        if follows or day - ONE_DAY in archived(snapshot.config)
+        else None
+    )
     latest = day == last_ended_day(snapshot, snapshot.now)
     open_then, ended = _alerts(window, day, latest, None if follows else previous)
     escapes = _escapes(snapshot, day, None if follows else previous)
@@ -111,15 +113,6 @@ def _report(window: PlantView, page: Page, day: date, shifts: list[Row], total: 
         notes=day_notes(window.days, day, day),
         settings=settings_in_force(snapshot.config, day),
     )
-
-
-def _drawn_at(config: Config, day: date) -> datetime | None:
-    try:
-        with (config.report_folder / nightly_path(day)).open("rb") as file:
-            match = _DRAWN.search(file.read(1000))
-        return datetime.fromisoformat(match[1].decode()) if match else None
-    except (FileNotFoundError, ValueError):
-        return None
 
 
 def _escapes(snapshot: Snapshot, day: date, previous: datetime | None) -> list[Row]:

@@ -1,19 +1,15 @@
-"""A plot: matplotlib scales, clips and simplifies the marks and renders them as SVG; the page sets the text.
+"""A plot: matplotlib picks the ticks, and clips and simplifies the marks, which become SVG; the page sets the text.
 
 The marks stretch to any width while labels keep their size, and the plant's names stay ordinary text. No Figure is
 made, since its tick and layout machinery would cost more than the rest of a page.
 """
 
-import io
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 from markupsafe import Markup
-from matplotlib.backend_bases import RendererBase
-from matplotlib.backends.backend_svg import RendererSVG
 from matplotlib.path import Path
 from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import Affine2D
@@ -23,8 +19,9 @@ from inspector.core.arrays import Floats
 from inspector.text import formats
 
 _SIDE = 1000
-_NO_METADATA = dict.fromkeys(("Date", "Creator", "Format", "Type"))
-_GROUP = re.compile(r'<g id="([a-z ]+)">\s*<path d="([^"]+)"')
+# SVG counts downwards from the top.
+_TO_SVG = Affine2D().scale(1, -1).translate(0, _SIDE)
+_COMMANDS = {int(Path.MOVETO): "M", int(Path.LINETO): "L"}
 
 
 class Label(NamedTuple):
@@ -115,16 +112,7 @@ class Plot:
 
     @property
     def svg(self) -> Markup:
-        text = io.StringIO()
-        renderer: RendererBase = RendererSVG(_SIDE, _SIDE, text, metadata=_NO_METADATA)  # type: ignore[no-untyped-call]
-        context = renderer.new_gc()
-        for role, path in self._paths:
-            renderer.open_group("", role)
-            renderer.draw_path(context, path, Affine2D())
-            renderer.close_group("")
-        # Only the paths are kept: the ids and global styles around them would clash between the plots of a page.
-        marks = "".join(f'<path class="{role}" d="{data}"/>' for role, data in _GROUP.findall(text.getvalue()))
-        marks = marks.replace(" \n", "").replace("M ", "M").replace("L ", "L")
+        marks = "".join(f'<path class="{role}" d="{_outline(path)}"/>' for role, path in self._paths)
         return Markup(f'<svg viewBox="0 0 {_SIDE} {_SIDE}" preserveAspectRatio="none" aria-hidden="true">{marks}</svg>')
 
     def _points(self, x: ArrayLike, y: ArrayLike) -> Floats:
@@ -144,3 +132,10 @@ class Plot:
             self._paths.append((role, path))
             if name:
                 self.legend[role] = name
+
+
+def _outline(path: Path) -> str:
+    """The path as SVG path data, with its gaps left open and needless corners dropped."""
+    steps = path.cleaned(_TO_SVG, remove_nans=True, clip=(0, 0, _SIDE, _SIDE), simplify=path.should_simplify)
+    corners = zip(np.asarray(steps.codes).tolist(), np.asarray(steps.vertices).tolist(), strict=True)
+    return "".join(f"{_COMMANDS[code]}{x:g} {y:g}" for code, (x, y) in corners if code in _COMMANDS)

@@ -68,9 +68,9 @@ class Page:
     def download(self, table: Table) -> Download:
         name = f"{self.stem}-{table.stem}.csv"
         if self.save and len(table.rows) > _EMBEDDED_ROWS:
-            self.save(f"data/{name}", "".join(table.csv_lines()))
+            self.save(f"data/{name}", table.csv())
             return Download(f"{self.root}data/{name}", name, len(table.rows))
-        header, *lines = table.csv_lines(max(table.most, _EMBEDDED_ROWS))
+        header, *lines = [line + "\r\n" for line in table.csv(max(table.most, _EMBEDDED_ROWS)).split("\r\n")[:-1]]
         lines = self._fitting(lines, growth=4 / 3)
         encoded = b64encode("".join([header, *lines]).encode()).decode()
         return Download(f"data:text/csv;charset=utf-8;base64,{encoded}", name, len(lines))

@@ -1,21 +1,16 @@
 """A table on a page: a capped view for reading, and every row, unrounded, as CSV."""
 
-import csv
-import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from datetime import datetime
 from html import escape
-from types import SimpleNamespace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from markupsafe import Markup
 
 from inspector.analysis.study import Row
 from inspector.core.codes import BREAKDOWN
-from inspector.text.spreadsheet import FORMULA
+from inspector.text.spreadsheet import to_csv
 
-_RUNS_AS_FORMULA = re.compile(FORMULA)
 # Without this mark, Excel reads UTF-8 in the PC's own code page, which garbles Korean.
 _UTF8_MARK = "\ufeff"
 
@@ -66,13 +61,10 @@ class Table:
             opening = '<tr class="marked">' if row.get("marked") else "<tr>"
             yield f"{opening}{cells(self.columns, row)}</tr>"
 
-    def csv_lines(self, most: int | None = None) -> list[str]:
-        """The header, then the rows. A data frame for each small table would take ten times as long."""
-        lines: list[str] = []
-        rows, writer = self.rows[:most], csv.writer(SimpleNamespace(write=lines.append))
-        writer.writerow(_plain(field.removeprefix(BREAKDOWN)) for field in self.fields)
-        writer.writerows(zip(*(_column(rows, field) for field in self.fields), strict=True))
-        return [_UTF8_MARK + lines[0], *lines[1:]]
+    def csv(self, most: int | None = None) -> str:
+        rows = self.rows[:most]
+        columns = ([row[name].date() if name == "day" else row[name] for row in rows] for name in self.fields)
+        return _UTF8_MARK + to_csv([name.removeprefix(BREAKDOWN) for name in self.fields], columns, newline="\r\n")
 
 
 @dataclass(frozen=True)
@@ -109,19 +101,3 @@ def _bar(bar: Bar) -> str:
     if bar.dot is None:
         return f'<div class="bar">{stretch}</div>'
     return f'<div class="bar range">{stretch}<b style="left:{bar.dot:.1f}%"></b></div>'
-
-
-def _column(rows: Sequence[Row], field: str) -> list[Any]:
-    values = [row[field] for row in rows]
-    if values and isinstance(values[0], int | float):
-        return [value if value == value else None for value in values]
-    written = {value: _plain(value.date() if field == "day" else value) for value in set(values)}
-    return [written[value] for value in values]
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, str):
-        return f"'{value}" if _RUNS_AS_FORMULA.match(value) else value
-    if value != value:
-        return None
-    return value.isoformat() if isinstance(value, datetime) else value

@@ -3,12 +3,14 @@
 import queue
 import threading
 from collections.abc import Generator, Mapping, Sequence
+from concurrent.futures import wait
 from datetime import datetime, timedelta
 from typing import Protocol
 
 import pyarrow as pa
 
 from inspector.config import Config
+from inspector.core.background import in_background
 from inspector.core.errors import SourceUnavailable
 from inspector.source.plant_database import Database
 from inspector.source.sql import Span
@@ -39,7 +41,7 @@ def reader_for(config: Config) -> Reader:
 
 def read_ahead(chunks: Chunks, timeout: timedelta) -> Chunks:
     """Reads on a thread of its own, so that the database and we work at once, and so that we can give up on it."""
-    handed: queue.Queue[pa.RecordBatch | BaseException | None] = queue.Queue(_CHUNKS_AHEAD)
+    handed: queue.Queue[pa.RecordBatch | None] = queue.Queue(_CHUNKS_AHEAD)
     abandoned = threading.Event()
 
     def produce() -> None:
@@ -49,20 +51,15 @@ def read_ahead(chunks: Chunks, timeout: timedelta) -> Chunks:
                 if abandoned.is_set():
                     # Connections must be closed on the thread that opened them.
                     chunks.close()
-                    return
+        finally:
             handed.put(None)
-        except BaseException as error:
-            handed.put(error)
 
-    # A daemon, so that a query that never returns cannot keep the process alive.
-    producer = threading.Thread(target=produce, name="source", daemon=True)
-    producer.start()
+    producer = in_background(produce)
     try:
-        while (item := handed.get(timeout=timeout.total_seconds())) is not None:
-            if isinstance(item, BaseException):
-                raise item
-            if item.num_rows:
-                yield item
+        while (chunk := handed.get(timeout=timeout.total_seconds())) is not None:
+            if chunk.num_rows:
+                yield chunk
+        producer.result()
     except queue.Empty:
         raise SourceUnavailable(
             f"The source gave no answer for {timeout.total_seconds():g} seconds, so the query was given up. "
@@ -72,4 +69,4 @@ def read_ahead(chunks: Chunks, timeout: timedelta) -> Chunks:
         abandoned.set()
         while not handed.empty():
             handed.get()
-        producer.join(timeout=1)
+        wait([producer], timeout=1)
