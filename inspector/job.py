@@ -39,12 +39,13 @@ def run_job(
     report: bool = True,
     progress: Progress = lambda _: None,
 ) -> JobResult:
-    """Raises if the lines could not be judged. What went wrong after that is in the outcome's `problems`."""
+    """Runs the job once. Raises if the lines could not be judged; later failures are the result's `problems`."""
     dashboard = None
     with supervised_run(config, now) as run:
         history = run.history
         intake = update_history(history, reader_for(config), config, now, scope, progress)
-        run.note(intake)
+        run.facts |= {"rows": intake.rows, "units": intake.units, "days_read": intake.days_read}
+        run.facts |= {"days_changed": len(intake.changed_days), "set_aside": intake.set_aside}
 
         progress("Judging the lines")
         with history.writing() as connection:

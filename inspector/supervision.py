@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from inspector.config import Config
 from inspector.core.errors import InspectorError, first_line
@@ -19,9 +19,6 @@ from inspector.history import runs
 from inspector.history.database import History, open_history
 from inspector.history.lock import RunInProgress, run_lock
 from inspector.text.formats import duration
-
-if TYPE_CHECKING:
-    from inspector.intake.ingest import Intake
 
 log = logging.getLogger(__name__)
 
@@ -58,18 +55,9 @@ class Run:
             cause = f"The last {cut_off} runs were killed before their end. The machine may be short of memory."
             self.delivery.send_ahead({RUN: cause} if cut_off > 1 else {})
 
-    def note(self, intake: "Intake") -> None:
-        self.facts |= {
-            "rows": intake.rows,
-            "units": intake.units,
-            "days_read": intake.days_read,
-            "days_changed": len(intake.changed_days),
-            "set_aside": {str(reason): rows for reason, rows in intake.set_aside.items()},
-        }
-
     @contextmanager
     def surviving(self, part: str) -> Iterator[None]:
-        """For a part that must not keep alerts from going out, whether it fails or hangs."""
+        """Runs a part of the job so that alerts still go out if it fails or hangs."""
         impatience = threading.Timer(LONGEST_WAIT.total_seconds(), self.delivery.send_waiting)
         impatience.start()
         try:
@@ -105,7 +93,7 @@ class Run:
 
 @contextmanager
 def supervised_run(config: Config, now: datetime) -> Iterator[Run]:
-    """However the block ends, the channels get what they are owed and the run is logged."""
+    """Holds the run lock. However the block ends, the channels get what they are owed and the run is logged."""
     with _sole_use_of_history(config, now) as history:
         run = Run(history, config, now, Delivery(history, config, now))
         try:
@@ -125,7 +113,7 @@ def report_failure(config: Config, now: datetime, error: InspectorError) -> None
 
 
 def longest_run(config: Config) -> timedelta:
-    """A run that takes longer is stuck."""
+    """The time after which a run counts as stuck."""
     return max(LONGEST_RUN, 2 * config.source.timeout)
 
 
@@ -151,7 +139,7 @@ def _sole_use_of_history(config: Config, now: datetime) -> Iterator[History]:
 
 
 def _refuse_stuck_run(history: History, config: Config, now: datetime) -> None:
-    """Under cron nothing stops a stuck run, and it would keep every later one out in silence."""
+    """Raises if the lock's holder is stuck. Under cron it would otherwise keep every later run out in silence."""
     with history.reading() as connection:
         other = runs.run_at_work(connection)
     if other and now - other.started_at > longest_run(config):

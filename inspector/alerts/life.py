@@ -1,4 +1,4 @@
-"""Squares tonight's findings with the stored alerts, so that one problem keeps one id."""
+"""Matches a run's findings with the stored alerts, so that one problem keeps one id."""
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
@@ -14,7 +14,7 @@ from inspector.text.messages import wording
 def reconcile(
     alerts: Sequence[Alert], findings: Sequence[Finding], retired: Collection[str], first_run: datetime, now: datetime
 ) -> list[AlertChange]:
-    """New ids follow the order of detection, so one run over a year numbers its alerts as nightly runs would."""
+    """The alerts to open, change or end. Ids follow the order of detection, as they would over nightly runs."""
     findings = sorted(findings, key=lambda found: (found.detected, found.line or "", found.kind, found.topic))
     matched = _match(alerts, findings)
     ids = count(max((alert.id for alert in alerts), default=0) + 1)
@@ -58,6 +58,7 @@ def _match(alerts: Sequence[Alert], findings: Sequence[Finding]) -> dict[int, Al
 
 
 def _problem(trouble: Finding) -> object:
+    """What a finding and an alert must share to be the same problem."""
     if trouble.traits.is_about_rows:
         # An unknown word is one problem, however many lines it spreads to.
         return trouble.kind, trouble.topic
@@ -108,7 +109,7 @@ def _follow(before: Alert, finding: Finding) -> AlertChange:
 
 
 def _close(before: Alert, retired: bool, now: datetime) -> AlertChange:
-    """No rule reports this trouble any more, not even as past."""
+    """Ends an alert that no rule reports any more, not even as past."""
     ordinary = Resolution.RECOVERED if before.traits.is_about_rows else Resolution.WITHDRAWN
     resolution = Resolution.RETIRED if retired else ordinary
     return AlertChange(

@@ -10,7 +10,7 @@ from inspector.analysis.snapshot import Snapshot
 from inspector.analysis.suspects import count_batches
 from inspector.core.alert import Alert, AlertChange, Resolution, State, Step
 from inspector.core.errors import ConfigError
-from inspector.history.alerts import evidence_as_json, load_alert, load_alerts, save_alert
+from inspector.history.alerts import evidence_as_json, load_alert, save_alert
 from inspector.history.log import Event, load_state, log_event, login_name, save_state
 from inspector.rules.judge import Judgement
 from inspector.text.messages import alert_text
@@ -19,9 +19,9 @@ _RUN = "inspector"
 
 
 def update_alerts(snapshot: Snapshot) -> tuple[Judgement, list[AlertChange]]:
-    """Call within a writing transaction, so that no acknowledgement slips in between judging and storing."""
+    """Judges the lines and stores what changed. Call in a writing transaction, so that no `ack` slips in between."""
     connection, now = snapshot.connection, snapshot.now
-    judgement = Judgement(snapshot, load_alerts(connection))
+    judgement = Judgement(snapshot, snapshot.alerts)
     _log_targets(snapshot)
     findings = list(judgement.findings())
     changes = reconcile(judgement.alerts, findings, snapshot.config.retired_lines, _first_run(connection, now), now)
@@ -43,6 +43,7 @@ def update_alerts(snapshot: Snapshot) -> tuple[Judgement, list[AlertChange]]:
 def acknowledge(
     snapshot: Snapshot, alert_id: int, who: str, note: str, fixed_at: datetime | None, accept: bool
 ) -> Alert:
+    """Stores a user's answer to an alert, and returns the alert as it then is."""
     before, now = load_alert(snapshot.connection, alert_id), snapshot.now
     if not note.strip():
         raise ConfigError("--note is empty. Say what was found or done, for whoever reads the record.")
@@ -67,6 +68,7 @@ def acknowledge(
 
 
 def _accepted(snapshot: Snapshot, alert: Alert) -> Alert:
+    """The alert ended, with the present level as the baseline."""
     if alert.resolved:
         raise ConfigError(f"Alert {alert.id} is resolved, so there is no new level to accept.")
     if alert.traits.follows_target and snapshot.config.target_for(alert.line) is not None:

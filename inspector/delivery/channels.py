@@ -31,7 +31,7 @@ class Message:
 
 
 def service_for(name: str, channel: Channel) -> "NotifyBase":
-    """Calls nothing."""
+    """The channel's Apprise service, set up but not yet called."""
     from apprise import Apprise, AppriseAsset, NotifyBase, OverflowMode
     from apprise.plugins.workflows import NotifyWorkflows
 
@@ -75,7 +75,7 @@ def takes_attachments(name: str, channel: Channel) -> bool:
 
 
 def send(name: str, channel: Channel, message: Message) -> None:
-    """Returns only if the channel took the message."""
+    """Sends a message, and raises unless the channel took it."""
     service = service_for(name, channel)
     if cause := within(channel.timeout, lambda: _notify(service, message)):
         raise InspectorError(
@@ -95,7 +95,7 @@ def at_once(tasks: Mapping[str, Callable[[], None]]) -> Iterator[tuple[str, str 
 
 
 def _notify(service: "NotifyBase", message: Message) -> str | None:
-    """Why it failed, if it did."""
+    """Sends through Apprise, and returns why that failed, if it did."""
     from apprise import Apprise
 
     with Apprise(service, asset=service.asset).notify(
@@ -125,7 +125,7 @@ def _plainly(reason: str) -> str:
 
 
 def within(timeout: timedelta, call: Callable[[], str | None]) -> str | None:
-    """Why the call failed, if it did.
+    """Makes a call that returns why it failed, if it did, and gives up on it after `timeout`.
 
     Socket timeouts do not stop a server that answers a byte at a time, so the call gets a thread to be left on.
     """

@@ -81,7 +81,7 @@ def _gist(alert: Alert) -> str:
 
 
 def report_notice(channel: str, day: date, unresolved: Sequence[Alert], config: Config, now: datetime) -> Notice:
-    """`unresolved` goes into the subject, for whoever reads no further."""
+    """The notice of a nightly report. `unresolved` goes into the subject, for whoever reads no further."""
     title = f"Nightly report for {day_name(day)}"
     lines = [f"{title}.", *(f"Alert {alert.id} is {alert.state}: {_gist(alert)}." for alert in unresolved)]
     if config.reports.url:
@@ -91,7 +91,7 @@ def report_notice(channel: str, day: date, unresolved: Sequence[Alert], config: 
 
 
 def compose(notices: Sequence[Notice], config: Config, now: datetime, attach: bool) -> Message:
-    """Bad news comes first, but the notices about one thing stay together and in order, so that the last one holds."""
+    """One message of all the notices: bad news first, and those about one thing together and in order."""
     topics: dict[str, list[Notice]] = {}
     for notice in notices:
         topics.setdefault(notice.about, []).append(notice)

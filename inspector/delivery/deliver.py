@@ -54,7 +54,7 @@ class Delivery:
             self._record(attempt)
 
     def send_ahead(self, health: outages.Health) -> None:
-        """At the start of a run that may not live to `send_all`, which tries again whatever fails here."""
+        """Sends what is owed at the start of a run that may be killed. `send_all` tries again whatever fails here."""
         if self.history:
             with self.history.writing() as connection:
                 _queue_outages(connection, self.config, health, self.now)
@@ -63,7 +63,7 @@ class Delivery:
                 stored.mark_sent(connection, self._early, self.now)
 
     def send_waiting(self) -> None:
-        """Writes nothing and opens no report, since whatever is holding up the run may hold those up too."""
+        """Sends the queued news. It writes nothing and opens no report: what holds up the run may hold those too."""
         if self.history:
             with suppress(InspectorError):
                 with self.history.reading() as connection:
@@ -95,7 +95,7 @@ class Delivery:
         return [*unsent, *outages.outage_notices(config, {outages.RUN: cause}, latest, now)]
 
     def _send(self, owed: Sequence[Notice]) -> Iterator[_Attempt]:
-        """To all channels at once. Each attempt is given as it ends."""
+        """Sends to all channels at once, and yields each attempt as it ends."""
         channels = self.config.alerts.channels
         batches = {name: _batch([one for one in owed if one.channel == name], self.config) for name in channels}
         taken: dict[str, Sequence[Notice]] = dict.fromkeys(channels, ())
@@ -148,6 +148,7 @@ def _news(notices: Sequence[Notice]) -> list[Notice]:
 
 
 def _batch(owed: Sequence[Notice], config: Config) -> list[Notice]:
+    """The notices that fit into one message."""
     batch, attached = [], 0
     for notice in owed:
         if notice.kind is NoticeKind.REPORT:

@@ -17,7 +17,7 @@ def concerns(channel: Channel, alert: Alert) -> bool:
 
 
 def reminder_after(last_run: datetime | None, now: datetime) -> timedelta:
-    """A reminder falls to the run nearest to a day after the last word.
+    """How old a notice must be for a reminder, which so falls to the run nearest to a day after it.
 
     Waiting a full day would skip a night whenever a run starts a second early, and a fixed allowance would make
     hourly runs remind earlier each day.
@@ -28,7 +28,10 @@ def reminder_after(last_run: datetime | None, now: datetime) -> timedelta:
 def notice_due(
     channel: Channel, alert: Alert, step: Step | None, last: Notice | None, remind_before: datetime
 ) -> NoticeKind | None:
-    """`step` is what this run did to the alert, and `last` the channel's last notice about it, sent or not."""
+    """What one channel should hear about this alert now, if anything.
+
+    `step` is what this run did to the alert, and `last` the channel's last notice about it, sent or not.
+    """
     knows_it_as_open = last is not None and last.kind not in (NoticeKind.RESOLVED, NoticeKind.CAME_AND_WENT)
     if alert.state is State.RESOLVED:
         if step is Step.CAME_AND_WENT and concerns(channel, alert):

@@ -50,7 +50,7 @@ def outage_notices(
 
 
 def channel_health(config: Config, unsent: Sequence[Notice], now: datetime) -> Health:
-    """A dead channel cannot report itself."""
+    """Which channels have refused messages for days. The others are told, since a dead one cannot report itself."""
     stuck = {notice.channel for notice in unsent if notice.failed_tries >= 3 and now - notice.created_at > _STUCK_AFTER}
     cause = "It has refused them for days. To see why: inspector check --notify"
     return {_channel_part(name): cause if name in stuck else None for name in config.alerts.channels}
@@ -70,7 +70,7 @@ def leave_mark(config: Config, channel: str) -> None:
 
 
 def marked_notices(config: Config) -> Iterator[Notice]:
-    """The failures that the marks stand for."""
+    """A sent notice of failure for each file that `leave_mark` left."""
     for name in config.alerts.channels:
         with suppress(OSError):
             then = datetime.fromtimestamp(_mark(config, name).stat().st_mtime, config.zone)

@@ -24,7 +24,7 @@ _MARGIN = timedelta(days=4)
 
 
 def queue_notices(connection: sa.Connection, config: Config, changes: Sequence[AlertChange], now: datetime) -> None:
-    """Call in the transaction that stores the changes, so that neither is kept without the other."""
+    """Queues what is due. Call in the transaction that stores the changes, so that neither is kept alone."""
     queue_alert_notices(connection, config, changes, now)
     _note_who_wants_reports(connection, config, now)
 
@@ -52,7 +52,7 @@ def queue_alert_notices(
 
 
 def queue_reports(connection: sa.Connection, config: Config, now: datetime) -> None:
-    """Goes by the files, not by what this run drew: the run that drew one may have been killed before it got here."""
+    """Queues the nightly reports that are owed, going by the files: the run that drew one may have been killed."""
     latest = latest_notices(connection)
     unresolved = [alert for alert in _gravest_first(connection) if not alert.resolved]
     for name, first in (load_state(connection, _REPORTS_FROM) or {}).items():
@@ -66,7 +66,7 @@ def queue_reports(connection: sa.Connection, config: Config, now: datetime) -> N
 
 
 def _gravest_first(connection: sa.Connection) -> list[Alert]:
-    """The first one heads the message."""
+    """The alerts that let defects through, then the rest. The first one heads the message."""
     return sorted(load_alerts(connection), key=lambda alert: (not alert.lets_defects_through, alert.id))
 
 
@@ -76,7 +76,7 @@ def _is_drawn(config: Config, day: date) -> bool:
 
 
 def _note_who_wants_reports(connection: sa.Connection, config: Config, now: datetime) -> None:
-    """Before any drawing, so that a channel is owed the reports drawn since it asked, and no older ones."""
+    """Notes the first report that each channel is owed: the first to be drawn after it asked."""
     known = load_state(connection, _REPORTS_FROM) or {}
     asking = [name for name, channel in config.alerts.channels.items() if channel.nightly_report]
     if set(asking) == set(known):

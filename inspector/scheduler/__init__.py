@@ -21,7 +21,7 @@ _REREAD_SECONDS = 30
 
 
 def serve(path: Path) -> None:
-    """Until SIGTERM or Ctrl+C."""
+    """Runs the job on its schedule, until SIGTERM or Ctrl+C."""
     launcher = Launcher(path.absolute())
 
     def stop(*_: object) -> None:

@@ -65,7 +65,7 @@ class Launcher:
 
 
 def _end(child: subprocess.Popen[bytes]) -> bool:
-    """Whether it ended by itself, within the grace."""
+    """Waits for the child, and kills it after the grace. Returns whether it ended by itself."""
     try:
         child.wait(GRACE.total_seconds())
     except subprocess.TimeoutExpired:

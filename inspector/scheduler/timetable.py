@@ -35,7 +35,7 @@ class Cron(BaseTrigger):  # type: ignore[misc]
 
 @dataclass
 class Timetable:
-    """The scheduler must run one job at a time."""
+    """Puts runs on a scheduler, which must run one job at a time."""
 
     scheduler: BaseScheduler
     path: Path
@@ -81,7 +81,7 @@ class Timetable:
         log.info("The next run is at %s.", f"{upcoming.astimezone(self.config.zone):%Y-%m-%d %H:%M %Z}")
 
     def _is_due(self) -> bool:
-        """The history decides, so a restart misses no night, and a night that another scheduler has done is left."""
+        """Whether the history lacks the last scheduled run. So a restart misses no night, and none is done twice."""
         now, last = self.clock(), None
         with suppress(InspectorError), open_history(self.config) as history, history.reading() as connection:
             last = last_whole_run(connection, now)
