@@ -4,6 +4,9 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check --quiet
+# There is a worker for each core, so threads for linear algebra would only compete. With `worksteal` a file's tests
+# mostly stay on one worker, which builds their fixtures and starts their servers once.
+PYTEST := OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto --dist worksteal
 
 .PHONY: demo test test-slow test-trino lint benchmark
 .DELETE_ON_ERROR:
@@ -12,10 +15,10 @@ demo: $(VENV)/installed
 	$(BIN)/inspector demo $(ARGS)
 
 test: $(VENV)/installed-dev
-	$(BIN)/pytest -n auto $(ARGS)
+	$(PYTEST) $(ARGS)
 
 test-slow: $(VENV)/installed-dev
-	$(BIN)/pytest -n auto -m "slow and not trino" $(ARGS)
+	$(PYTEST) -m "slow and not trino" $(ARGS)
 
 # Needs conda-forge's trino-server on PATH.
 test-trino: $(VENV)/installed-dev

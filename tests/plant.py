@@ -1,6 +1,7 @@
 """A plant to test with: rows in a real database, a config, and the command line."""
 
 import json
+import shutil
 from dataclasses import dataclass, field
 from functools import reduce
 from pathlib import Path
@@ -69,6 +70,11 @@ class Plant:
     @property
     def config(self):
         return load_config(self.config_path)
+
+    def copy(self, folder):
+        """The same files and settings in another folder, so that tests can share the work of a first run."""
+        shutil.copytree(self.folder, folder, dirs_exist_ok=True)
+        return Plant(folder, self.url, list(self.changes), self.rows)
 
     def engine(self, url=None):
         return sa.create_engine(database_url(url or self.url, self.folder, "url"), poolclass=sa.NullPool)

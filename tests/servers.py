@@ -92,7 +92,7 @@ def _serving(command, url, *, probe=("SELECT 1",), stop=signal.SIGTERM, **option
             except sa.exc.DBAPIError as error:
                 if server.poll() is not None or time.monotonic() > deadline:
                     raise RuntimeError(f"The server did not start:\n{log.read_text()[-4000:]}") from error
-                time.sleep(0.2)
+                time.sleep(0.05)
         yield
     finally:
         server.send_signal(stop)

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from tests.history.stored import contents, from_one_run, units_by_day
-from tests.plant import START, simulate
+from tests.plant import START, Plant, simulate
 
 ROWS = simulate(days=30, lines=("A", "B"), units=20)
 DAY = (ROWS["time"] - START).dt.days
@@ -12,10 +12,16 @@ NOW = START + pd.Timedelta(days=30)
 CUT = START + pd.Timedelta(days=5, hours=11)
 
 
-@pytest.fixture
-def stored(plant):
+@pytest.fixture(scope="module")
+def after_first_run(tmp_path_factory):
+    plant = Plant(tmp_path_factory.mktemp("stored"))
     plant.load(ROWS).run(now=NOW)
     return plant
+
+
+@pytest.fixture
+def stored(after_first_run, tmp_path):
+    return after_first_run.copy(tmp_path)
 
 
 def data_alerts(plant):
