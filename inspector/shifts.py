@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from inspector.config import Config
+from inspector.core.arrays import Ints
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 ONE_DAY = timedelta(days=1)
@@ -26,13 +27,13 @@ def from_micros(micros: int) -> datetime:
 
 
 def days_between(first: date, last: date) -> Iterator[date]:
-    """Both ends included."""
+    """Each day from `first` to `last`, both included."""
     return (first + timedelta(days=step) for step in range((last - first).days + 1))
 
 
 @dataclass(frozen=True)
 class Shift:
-    """Times are in UTC, where they compare and subtract rightly across clock changes."""
+    """One shift of one production day. Times are in UTC, where they subtract rightly across clock changes."""
 
     day: date
     name: str
@@ -48,7 +49,7 @@ class Rota:
     # Each pattern holds from its day until the next one's.
     patterns: Mapping[date, Pattern]
     # Days that start at a fixed instant, because the day before is stored under other settings.
-    pinned: Mapping[date, datetime]
+    fixed_starts: Mapping[date, datetime]
     _known: dict[date, list[Shift]] = field(default_factory=dict, compare=False)
 
     def shifts(self, day: date) -> list[Shift]:
@@ -60,24 +61,18 @@ class Rota:
         return self._known[day]
 
     def day_start(self, day: date) -> datetime:
-        return self.pinned.get(day) or self._starts(day)[0][1]
+        return self.fixed_starts.get(day) or self._starts(day)[0][1]
 
-    def locate(self, micros: NDArray[np.int64]) -> tuple[NDArray[np.int32], NDArray[np.int8]]:
+    def locate(self, micros: Ints) -> tuple[NDArray[np.int32], NDArray[np.int8]]:
         """For each instant, its production day as an ordinal, and its shift's place in that day."""
         utc_days = micros // _DAY_MICROS
         first = int(utc_days.min())
         present = np.flatnonzero(np.bincount(utc_days - first)) + first + EPOCH.toordinal()
         nearby = np.unique(present[:, None] + np.arange(-3, 3)).tolist()
-        starts, days, places = zip(
-            *(
-                (to_micros(shift.start), ordinal, place)
-                for ordinal in nearby
-                for place, shift in enumerate(self.shifts(date.fromordinal(ordinal)))
-            ),
-            strict=True,
-        )
-        index = np.searchsorted(np.array(starts), micros, side="right") - 1
-        return np.array(days, np.int32)[index], np.array(places, np.int8)[index]
+        shifts = [(place, shift) for day in nearby for place, shift in enumerate(self.shifts(date.fromordinal(day)))]
+        starts, days, places = np.array([(to_micros(s.start), s.day.toordinal(), place) for place, s in shifts]).T
+        index = np.searchsorted(starts, micros, side="right") - 1
+        return days.astype(np.int32)[index], places.astype(np.int8)[index]
 
     def day_of(self, moment: datetime) -> date:
         return date.fromordinal(int(self.locate(np.array([to_micros(moment)]))[0][0]))
@@ -92,7 +87,7 @@ class Rota:
 
 
 # For each line with a rota of its own, and None for the rest: the instants at which given days start.
-Pins = Mapping[str | None, Mapping[date, datetime]]
+FixedStarts = Mapping[str | None, Mapping[date, datetime]]
 
 
 @dataclass(frozen=True)
@@ -104,20 +99,23 @@ class Calendar:
     def rota(self, line: str | None) -> Rota:
         return self.plant if line is None else self.lines.get(line, self.plant)
 
+    def shift(self, line: str, day: int, place: int) -> Shift:
+        """The shift that `Rota.locate` gave as a day's ordinal and a place in that day."""
+        return self.rota(line).shifts(date.fromordinal(day))[place]
+
     def day_starts(self, day: date) -> list[datetime]:
         return [rota.day_start(day) for rota in (self.plant, *self.lines.values())]
 
 
-def calendar_of(config: Config, pins: Pins | None = None) -> Calendar:
-    pins = pins or {}
+def calendar_of(config: Config, fixed_starts: FixedStarts | None = None) -> Calendar:
+    fixed_starts = fixed_starts or {}
 
     def rota(name: str | None) -> Rota:
         line = config.line(name)
         # A line with shifts of its own does not follow the plant's changes.
         base = {date.min: line.shifts} if line.shifts else {date.min: config.shifts, **config.shift_changes}
-        return Rota(config.zone, base | line.shift_changes, pins.get(name, pins.get(None, {})))
+        return Rota(config.zone, base | line.shift_changes, fixed_starts.get(name, fixed_starts.get(None, {})))
 
     own = {name for name, line in config.lines.items() if line.shifts or line.shift_changes}
-    return Calendar(
-        rota(None), {name: rota(name) for name in sorted(own | {name for name in pins if name is not None})}
-    )
+    own |= {name for name in fixed_starts if name is not None}
+    return Calendar(rota(None), {name: rota(name) for name in sorted(own)})

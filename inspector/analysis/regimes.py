@@ -17,7 +17,7 @@ from inspector.metrics.cutoffs import Cutoffs, cutoffs_of, fewest_contradictions
 from inspector.metrics.groups import Groups
 from inspector.metrics.histogram import extremes
 from inspector.metrics.ranking import Scores, rank
-from inspector.metrics.weights import next_weight, unit_weights
+from inspector.metrics.weights import next_weights, unit_weights
 
 Rows = NDArray[np.intp]
 Extremes = tuple[Floats, Floats]
@@ -94,7 +94,7 @@ def regimes(selection: Selection, source: Source, ends: Extremes, also: Sequence
     scored, days = tallies["scored"].to_numpy(), tallies["day"].to_numpy().astype("datetime64[D]")
     reject_weights = tallies["reject_weight"].to_numpy()
     usable = ~np.isnan(pass_weights + reject_weights)
-    sides = [next_weight(tallies, np.where(usable, side, np.nan), groups) for side in (reject_weights, pass_weights)]
+    sides = next_weights(tallies, groups, usable, reject_weights, pass_weights)
     seen, covered = groups.sum(scored * is_defect * (weights > 0)), groups.any(usable)
     known = groups.sum(tallies["fn"] * usable)
     found = []

@@ -21,7 +21,7 @@ from inspector.history.days import StoredDay, last_read, load_days
 from inspector.history.log import Event, load_events
 from inspector.history.tally_settings import load_tally_settings
 from inspector.metrics.groups import Groups
-from inspector.metrics.sampling import Doubt, doubts
+from inspector.metrics.sampling import BiasedAudit, biased_audits
 from inspector.metrics.weights import SEEN, SHIFT, weigh
 from inspector.shifts import Calendar, calendar_of
 
@@ -119,9 +119,9 @@ class Snapshot:
         return table.assign(other_escapes=table["fn"] - table["audit_escapes"], **local)
 
     @cached_property
-    def doubts(self) -> dict[str, Doubt]:
+    def doubts(self) -> dict[str, BiasedAudit]:
         """The lines whose recall is withheld on some days."""
-        return doubts(self._summaries, self.config.truth_for)
+        return biased_audits(self._summaries, self.config.truth_for)
 
     @cached_property
     def set_aside(self) -> pd.DataFrame:

@@ -18,7 +18,7 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 def show(
     table: pd.DataFrame, form: Format, nothing: str, readable: Callable[[pd.DataFrame], pd.DataFrame] = lambda t: t
 ) -> None:
-    """`readable` picks and words the columns for a person. `nothing` is what to say if there are no rows."""
+    """Prints the table. `readable` picks and words the columns for a person. `nothing` is said if there are no rows."""
     if form is Format.CSV:
         sys.stdout.write(to_csv(list(table.columns), plain_columns(table)))
     elif form is Format.JSON:
@@ -34,18 +34,16 @@ def show(
 
 
 def printable(text: str) -> str:
-    """The plant's text must not be able to steer the terminal."""
+    """The text without control characters, so that the plant's data cannot steer the terminal."""
     return _CONTROL.sub(" ", text)
 
 
 def aligned(table: pd.DataFrame) -> str:
-    """Plain padding: Rich's tables cut cells to the terminal's width, and take seconds over a year of shifts."""
-    local = {
-        name: c.dt.strftime("%Y-%m-%d %H:%M:%S") for name, c in table.items() if isinstance(c.dtype, pd.DatetimeTZDtype)
-    }
+    """The table as padded text. Rich's tables cut cells to the terminal's width, and take seconds over a year."""
+    local = {name: table[name].dt.strftime("%Y-%m-%d %H:%M:%S") for name in table.select_dtypes("datetimetz").columns}
     padded = []
     for name, column in plain(table.assign(**local)).items():
-        cells = [printable(text) for text in (name, *column.astype("str").fillna(UNDEFINED))]
+        cells = [printable(text) for text in (str(name), *column.astype("str").fillna(UNDEFINED))]
         widths = [cell_len(text) for text in cells]
         width, to_the_right = max(widths), column.dtype.kind in "iuf"
         gaps = [" " * (width - own) for own in widths]

@@ -32,7 +32,7 @@ def init(
 
     from inspector.cli.output import printable
     from inspector.config.setting_types import known_encoding
-    from inspector.onboarding.draft import MARK, draft_config
+    from inspector.onboarding.draft import draft_config
     from inspector.onboarding.sample import take_sample
 
     if config.exists():
@@ -48,17 +48,17 @@ def init(
     with progress() as show_progress:
         show_progress("Looking at the source")
         sample = take_sample(source, table, config.resolve().parent, encoding, sheet)
-        text = draft_config(sample, zone)
+        lines = draft_config(sample, zone)
     try:
         config.parent.mkdir(parents=True, exist_ok=True)
         with config.open("x", encoding="utf-8") as file:
-            file.write(text)
+            file.writelines(f"{line}\n" for line in lines)
     except OSError as error:
         raise InspectorError(f"Cannot write {config}: {error.strerror}. Name another place with --config.") from None
     print(f"Wrote {config} from {len(sample.rows):,} rows. Open it, and look at these lines:\n")
-    for number, line in enumerate(text.splitlines(), 1):
-        if f"# {MARK}: " in line:
-            print(printable(f"{number:>4}  {line.strip()}"))
+    for number, line in enumerate(lines, 1):
+        if line.unsure:
+            print(printable(f"{number:>4}  {str(line).strip()}"))
     print(f"\nThen run: inspector check{_option(config)}")
 
 
@@ -80,25 +80,25 @@ def check(
     moment = clock(now, settings.zone)
 
     from inspector.cli.output import aligned, printable
-    from inspector.onboarding.check import Check, Failure, Heading, Problem
+    from inspector.onboarding.check import Heading, Problem, check_setup
 
     with progress() as show_progress:
-        said = list(Check(settings, moment, notify, show_progress).said())
+        items = list(check_setup(settings, moment, notify, show_progress))
     print(f"{config} is a valid config.")
-    for item in said:
+    for item in items:
         if isinstance(item, Heading):
-            print(f"\n{printable(item)}")
-        elif isinstance(item, Failure):
+            print(f"\n{printable(item.text)}")
+        elif isinstance(item, Problem) and item.stops_a_run:
             print("  A run would stop here: see below.")
         elif not isinstance(item, Problem):
             lines = [printable(redact(item))] if isinstance(item, str) else aligned(item).splitlines()
             print(*(f"  {line}" for line in lines), sep="\n")
-    if not (problems := [item for item in said if isinstance(item, Problem)]):
+    if not (problems := [item for item in items if isinstance(item, Problem)]):
         print(f"\nNo problem found. Next: inspector run{_option(config)}")
         return
     print(flush=True)
-    for problem in dict.fromkeys(problems):
-        print(f"Problem: {printable(redact(problem))}", file=sys.stderr)
+    for text in dict.fromkeys(problem.text for problem in problems):
+        print(f"Problem: {printable(redact(text))}", file=sys.stderr)
     raise typer.Exit(max(problem.exit_code for problem in problems))
 
 

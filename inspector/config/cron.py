@@ -28,7 +28,7 @@ def checked_cron(text: str) -> str:
 
 
 def next_time(expression: str, zone: tzinfo, after: datetime) -> datetime:
-    """In UTC. A set time that a clock change skips comes due just after it; one that it repeats comes due once."""
+    """The next due time, in UTC. One that a clock change skips is due just after it, and one that it repeats, once."""
     times = (time.astimezone(UTC) for time in CronSim(expression, after.astimezone(zone)))
     # From within the repeated hour, CronSim can give a time in its first pass, which is over.
     return next(time for time in times if time > after)

@@ -54,7 +54,7 @@ class _TextLoader(yaml.SafeLoader):
 
 
 def load_config(path: str | Path = "config.yaml", history_only: bool = False) -> Config:
-    """Someone who only reads the history need not hold the secrets of the source and the channels."""
+    """The config in a file. With `history_only`, the variables of the source and the channels need not be set."""
     path = Path(path)
     try:
         if path.stat().st_size > MAX_BYTES:

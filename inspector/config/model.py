@@ -46,7 +46,7 @@ class ConfigSection(BaseModel):
 
 
 class Columns(ConfigSection):
-    """Our name for each column: theirs."""
+    """The name of the plant's column for each role."""
 
     time: str
     truth: str
@@ -187,7 +187,7 @@ class Channel(ConfigSection):
     @field_validator("url")
     @classmethod
     def _looks_like_a_url(cls, url: str) -> str:
-        """Apprise has the last word, but takes too long to load for every command."""
+        """Checks only the form. Apprise checks the rest later, since it takes too long to load for every command."""
         if not (re.match(r"[\w+.-]+://", url := url.strip()) or _UNFILLED.match(url)):
             raise ValueError("is not an Apprise URL. Write it like mailto://smtp.example.com?from=a@example.com&to=...")
         return url

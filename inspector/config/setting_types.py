@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Callable, Iterable
 from datetime import time, timedelta
 from functools import lru_cache
 from typing import Annotated, Any
@@ -24,6 +25,12 @@ def plain_word(text: str) -> str:
     if whole := _NUMBER.fullmatch(word):
         return whole[1]
     return _BOOLEANS.get(word, word)
+
+
+def one_of(words: Iterable[str]) -> Callable[[str], bool]:
+    """A test of whether a value is one of the words, however either is spelled."""
+    plain = set(map(plain_word, words))
+    return lambda value: plain_word(value) in plain
 
 
 def _duration(value: Any) -> timedelta:
@@ -54,9 +61,8 @@ def _zone_name(name: str) -> str:
     try:
         ZoneInfo(name)
     except (KeyError, ValueError, OSError):
-        hint = suggest(name, sorted(available_timezones()))
-        example = hint if hint.startswith("Did") else "Use a name like Asia/Seoul or UTC."
-        raise ValueError(f"'{name}' is not a time zone. {example}") from None
+        hint = suggest(name, sorted(available_timezones()), otherwise="Use a name like Asia/Seoul or UTC.")
+        raise ValueError(f"'{name}' is not a time zone. {hint}") from None
     return name
 
 
@@ -77,7 +83,7 @@ def _distinct_starts(pattern: dict[str, time]) -> dict[str, time]:
 
 
 def _as_list(value: Any) -> Any:
-    """One word needs no brackets."""
+    """The value as a list of text, so that a single word needs no brackets."""
     items = value if isinstance(value, list | tuple) else [value]
     return ["" if item is None else str(item) if isinstance(item, int | float) else item for item in items]
 

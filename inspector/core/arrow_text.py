@@ -1,7 +1,8 @@
 """Columns of text, and the codes that stand for them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -9,8 +10,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from inspector.core.arrays import Ints
+
 # Fixed-width fields come padded with spaces or, from controllers, with NULs.
 _PADDING = " \t\r\n\0\u00a0\u3000\ufeff"
+S = TypeVar("S", bound=np.generic)
 
 
 @dataclass(frozen=True)
@@ -19,6 +23,10 @@ class Coded:
 
     codes: NDArray[np.int32]
     values: pa.Array
+
+    def map(self, function: Callable[[str], int], dtype: type[S]) -> NDArray[S]:
+        """The function's result for each row. It is called once for each distinct value."""
+        return np.array([function(value) for value in self.values.to_pylist()], dtype).take(self.codes)
 
 
 def as_text(column: pa.Array | pa.ChunkedArray) -> pa.Array:
@@ -34,7 +42,7 @@ def trimmed(text: pa.Array) -> pa.Array:
 
 
 def coded(column: pa.Array | pa.ChunkedArray) -> Coded:
-    """Work on a few distinct values costs next to nothing, however many rows repeat them."""
+    """The column as distinct values and codes, so that work on its text is done once a value, not once a row."""
     encoded = as_text(column).dictionary_encode()
     spellings = pc.replace_substring(trimmed(encoded.dictionary), "\0", "")
     values = spellings.unique().sort()
@@ -56,7 +64,7 @@ def combined(columns: Sequence[NDArray[np.integer] | pa.Array | pa.ChunkedArray]
     return _renumbered(key, span)
 
 
-def _renumbered(key: NDArray[np.int64], span: int) -> NDArray[np.intp]:
+def _renumbered(key: Ints, span: int) -> NDArray[np.intp]:
     if span > 4 * len(key):
         return np.asarray(pd.factorize(key, sort=True)[0])
     present = np.zeros(span, bool)

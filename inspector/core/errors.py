@@ -20,14 +20,14 @@ class SourceUnavailable(InspectorError):
     """The source cannot be reached now, and may be back later."""
 
 
-def suggest(name: str, known: Iterable[str]) -> str:
-    """A sentence that offers the nearest known name, or else lists them."""
+def suggest(name: str, known: Iterable[str], otherwise: str = "") -> str:
+    """A sentence that offers the nearest known name. If none is near: `otherwise`, or else a list of them."""
     by_folded = {choice.casefold(): choice for choice in known}
     if nearest := get_close_matches(name.casefold(), by_folded, n=1):
         return f"Did you mean '{by_folded[nearest[0]]}'?"
     choices = list(by_folded.values())
-    if not choices:
-        return "There are none."
+    if otherwise or not choices:
+        return otherwise or "There are none."
     return f"Choose from: {', '.join(choices[:30])}{', ...' if len(choices) > 30 else ''}."
 
 

@@ -21,3 +21,12 @@ class ScoreScale(StrEnum):
     def rejects(self) -> str:
         """The side of a cut-off, on the plant's scale, on which units are rejected."""
         return "above" if self is ScoreScale.DEFECT else "below"
+
+    @property
+    def defects_score(self) -> str:
+        """How defects score beside good units, on the plant's scale."""
+        return "higher" if self is ScoreScale.DEFECT else "lower"
+
+    @property
+    def opposite(self) -> "ScoreScale":
+        return ScoreScale.GOOD if self is ScoreScale.DEFECT else ScoreScale.DEFECT

@@ -15,7 +15,7 @@ def remember_secret(secret: str | None) -> None:
 
 
 def redact_address(text: str, url: str) -> str:
-    """For what a library says about a call to `url`, any part of which but a dotted host name may be a token."""
+    """`text` with every part of `url` hidden but a dotted host name, since any other part may be a token."""
     rest = url.partition("://")[2]
     host = re.match(r"(?:[^/?]*@)?([\w-]+(?:\.[\w-]+)+)(?:[:/?]|$)", rest)
     parts = {*re.split(r"[/?&=@:#]", rest), *re.split(r"[/?&=@:#]", unquote(rest))} - {host and host[1]}

@@ -25,7 +25,7 @@ SECRET_PARAMETER = "pass|pwd|secret|token|odbc_connect"
 
 
 def parse_url(text: str, key: str) -> sa.URL:
-    """`key` is the setting that the address came from, for messages."""
+    """The address, with its secrets remembered for `redact`. `key` is the setting that messages name."""
     # SQLAlchemy ends a password at its first @; people mean the last.
     text = re.sub(r"(?<=://)[^/?]*(?=@)", lambda login: login[0].replace("@", "%40"), text.strip(), count=1)
     try:
@@ -42,7 +42,7 @@ def parse_url(text: str, key: str) -> sa.URL:
 
 
 def database_url(text: str, folder: Path, key: str) -> sa.URL:
-    """A path in the address is relative to `folder`."""
+    """The address with our driver filled in, and with a file's path taken relative to `folder`."""
     url = parse_url(text, key)
     url = url.set(drivername=_DRIVERS.get(url.drivername, url.drivername))
     if url.get_backend_name() in _FILE_BACKENDS:

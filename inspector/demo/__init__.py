@@ -14,7 +14,7 @@ _OURS = ("config.yaml", "plant.db", "history.db", "reports")
 
 
 def set_up_demo(folder: Path, clock: Callable[[tzinfo], datetime]) -> tuple[Config, datetime]:
-    """Replaces an earlier demo, but nothing of the user's own."""
+    """Writes the demo's plant and config, and returns the config and its time. Replaces only an earlier demo."""
     settings = resource("config.yaml").read_text(encoding="utf-8").replace("demo/plant.db", "plant.db")
     config_path = folder / "config.yaml"
     try:

@@ -14,8 +14,9 @@ import adbc_driver_sqlite.dbapi
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 from scipy.special import expit, ndtri
+
+from inspector.core.arrays import Flags, Floats, Ints
 
 ZONE = ZoneInfo("Asia/Seoul")
 HOUR = 3600
@@ -45,9 +46,6 @@ MODEL_UPDATES = {"L3": 3 * 38, "L4": 3 * 29 + 1}
 HURT_LINE = "L3"
 FOULED_LINE = "L2"
 FOULING_STARTS = 3 * 35 + NIGHT
-
-Ints = NDArray[np.int64]
-Flags = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
@@ -105,7 +103,7 @@ def _make_units(line: str, rng: np.random.Generator) -> Units:
     )
 
 
-def _scores(line: str, units: Units, rng: np.random.Generator) -> NDArray[np.float64]:
+def _scores(line: str, units: Units, rng: np.random.Generator) -> Floats:
     """A normal signal for each class, placed so that the cut-off at zero gives the healthy error rates."""
     signal = rng.normal(np.where(units.defect, ndtri(RECALL), ndtri(FALSE_CALL_RATE)))
     if line == HURT_LINE:

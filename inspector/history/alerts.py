@@ -27,7 +27,7 @@ def load_alert(connection: sa.Connection, alert_id: int) -> Alert:
 
 
 def save_alert(connection: sa.Connection, alert: Alert) -> None:
-    """A new alert also keeps its message and evidence as `first_message` and `first_evidence`, which never change."""
+    """Updates or adds the alert. A new one also gets `first_message` and `first_evidence`, which never change."""
     table, row = schema.alerts, vars(alert) | {"kind": alert.kind, "evidence": evidence_as_json(alert)}
     if not connection.execute(table.update().where(table.c.id == alert.id).values(row)).rowcount:
         connection.execute(table.insert(), row | {"first_message": alert.message, "first_evidence": row["evidence"]})

@@ -23,11 +23,11 @@ class History:
     engine: sa.Engine
 
     def reading(self) -> AbstractContextManager[sa.Connection]:
-        """One consistent view, whatever a run commits meanwhile."""
+        """A transaction that sees one consistent view, whatever a run commits meanwhile."""
         return self._transaction(sqlite="BEGIN", postgresql="SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
 
     def writing(self) -> AbstractContextManager[sa.Connection]:
-        """One writer at a time; everything is committed at the end, or nothing."""
+        """A transaction for one writer at a time. Everything is committed at the end, or nothing."""
         return self._transaction(sqlite="BEGIN IMMEDIATE", postgresql=f"SELECT pg_advisory_xact_lock({_WRITER_LOCK})")
 
     @contextmanager
@@ -58,7 +58,7 @@ def history_url(config: Config) -> sa.URL:
 
 @contextmanager
 def open_history(config: Config, create: bool = False) -> Iterator[History]:
-    """Only a run creates a history: for any other command, a missing one is a mistake."""
+    """The history, migrated if need be. Only a run sets `create`: for other commands, a missing one is a mistake."""
     url = history_url(config)
     path = database_file(url)
     if path and not path.exists():
@@ -96,7 +96,7 @@ def stored_revision(connection: sa.Connection) -> str | None:
 
 
 def _create(connection: sa.Connection) -> None:
-    """A new history is made in its present form, which spares loading Alembic."""
+    """Makes a new history in its present form, which spares loading Alembic."""
     metadata.create_all(connection, checkfirst=False)
     _VERSION.create(connection, checkfirst=True)
     connection.execute(_VERSION.insert(), {"version_num": REVISION})

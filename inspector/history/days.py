@@ -1,4 +1,4 @@
-"""Stores production days, and says how each stands with the source."""
+"""Stores production days, each with its state: current, purged or held."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -10,15 +10,15 @@ import sqlalchemy as sa
 from inspector.history import schema
 from inspector.history.packing import PackedDay
 from inspector.shifts import from_micros, to_micros
-from inspector.source.census import Aside, DayCount
+from inspector.source.census import DayCount, SetAsideKey
 
 
 class DayState(StrEnum):
     # The stored day is what the source holds.
     CURRENT = "current"
-    # The source has let go of some or all of it; the stored figures stand.
+    # The source has let go of some or all of it; the stored figures are kept.
     PURGED = "purged"
-    # The source has lost too much of a recent day for that to be a correction; the stored figures stand for now.
+    # The source has lost too much of a recent day for that to be a correction; its figures are kept for now.
     HELD = "held"
 
 
@@ -27,7 +27,7 @@ class StoredDay:
     count: DayCount
     digest: str
     settings: str
-    standing: DayState
+    state: DayState
     source_rows: int
     source_labels: int
     read_at: datetime
@@ -56,11 +56,11 @@ def last_read(connection: sa.Connection) -> datetime | None:
 
 
 def save_day(connection: sa.Connection, day: date, stored: StoredDay) -> None:
-    row = {name: value for name, value in vars(stored).items() if name != "count"}
-    count = stored.count
+    count, row = stored.count, vars(stored) | {"day": day, "standing": stored.state}
+    del row["count"], row["state"]
     times = {"first_time": from_micros(count.first), "last_time": from_micros(count.last)}
     connection.execute(schema.days.delete().where(schema.days.c.day == day))
-    connection.execute(schema.days.insert(), {"day": day, "rows": count.rows, "labels": count.labels, **times, **row})
+    connection.execute(schema.days.insert(), {"rows": count.rows, "labels": count.labels, **times, **row})
 
 
 def delete_day(connection: sa.Connection, day: date) -> None:
@@ -69,7 +69,7 @@ def delete_day(connection: sa.Connection, day: date) -> None:
 
 
 def replace_tallies(connection: sa.Connection, day: date, packed: PackedDay | None, now: datetime) -> None:
-    """`packed` is None for a day whose rows were all set aside."""
+    """Replaces all that is stored of a day. `packed` is None if its rows were all set aside."""
     escapes = schema.escapes
     known = sa.select(escapes.c.time, escapes.c.unit, escapes.c.confirmed_at).where(escapes.c.day == day)
     confirmed = {(time, unit): confirmed_at for time, unit, confirmed_at in connection.execute(known)}
@@ -89,9 +89,7 @@ def replace_tallies(connection: sa.Connection, day: date, packed: PackedDay | No
             connection.execute(table.insert(), rows)
 
 
-def replace_set_aside(connection: sa.Connection, day: date | None, aside: Mapping[Aside, int]) -> None:
+def replace_set_aside(connection: sa.Connection, day: date | None, aside: Mapping[SetAsideKey, int]) -> None:
     connection.execute(schema.set_aside.delete().where(schema.set_aside.c.day == day))
-    if aside:
-        connection.execute(
-            schema.set_aside.insert(), [{**kind._asdict(), "rows": rows} for kind, rows in aside.items()]
-        )
+    if rows := [{**kind._asdict(), "rows": count} for kind, count in aside.items()]:
+        connection.execute(schema.set_aside.insert(), rows)

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
+from inspector.core.arrays import Floats
 from inspector.core.codes import SUMMARY_LABELS
 from inspector.metrics.tally import Tallies, coarser
 
@@ -25,7 +25,7 @@ class PackedDay:
 
 
 def pack_day(parts: Iterable[Tallies]) -> PackedDay:
-    """`parts` hold different lines, in sorted order. How the lines were divided changes nothing."""
+    """A day in its stored form. `parts` hold different lines, in sorted order; how they are divided changes nothing."""
     counts, escapes = [], []
     scores: dict[tuple[str, int], bytes] = {}
     for part in parts:
@@ -35,9 +35,8 @@ def pack_day(parts: Iterable[Tallies]) -> PackedDay:
     table = pa.concat_tables(counts).combine_chunks()
     escaped = pa.concat_tables(escapes).sort_by([("time", "ascending"), ("line", "ascending")])
     tallies = _pack_table(table)
-    digest = hashlib.sha256(
-        tallies + repr(escaped.set_column(0, "time", escaped[0].cast("int64")).to_pydict()).encode()
-    )
+    escape_rows = escaped.set_column(0, "time", escaped[0].cast("int64")).to_pydict()
+    digest = hashlib.sha256(tallies + repr(escape_rows).encode())
     for packed in scores.values():
         digest.update(packed)
     return PackedDay(tallies, _pack_table(coarser(table, SUMMARY_LABELS)), scores, escaped, digest.hexdigest())
@@ -47,7 +46,7 @@ def unpack_table(packed: bytes) -> pa.Table:
     return pa.ipc.open_stream(_decompress(packed)).read_all()
 
 
-def unpack_scores(packed: bytes) -> NDArray[np.float64]:
+def unpack_scores(packed: bytes) -> Floats:
     return np.frombuffer(_decompress(packed), "<f8")
 
 

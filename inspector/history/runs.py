@@ -19,16 +19,15 @@ class RunStatus(StrEnum):
 
 
 def close_cut_off_runs(connection: sa.Connection) -> int:
-    """Call while holding the run lock. Returns how many runs in a row have now been cut off."""
+    """Marks unfinished runs as cut off, and returns how many in a row now are. Call it holding the run lock."""
     connection.execute(runs.update().where(runs.c.status == RunStatus.RUNNING).values(status=RunStatus.CUT_OFF))
     last_ended = connection.scalar(sa.select(sa.func.max(runs.c.id)).where(runs.c.status != RunStatus.CUT_OFF))
     return connection.execute(sa.select(sa.func.count()).where(runs.c.id > (last_ended or 0))).scalar_one()
 
 
 def start_run(connection: sa.Connection, now: datetime) -> int:
-    added = connection.execute(
-        runs.insert().values(started_at=now, host=socket.gethostname(), status=RunStatus.RUNNING)
-    )
+    row = {"started_at": now, "host": socket.gethostname(), "status": RunStatus.RUNNING}
+    added = connection.execute(runs.insert(), row)
     assert added.inserted_primary_key is not None
     return int(added.inserted_primary_key[0])
 
@@ -38,7 +37,7 @@ def end_run(connection: sa.Connection, run_id: int, status: RunStatus, **facts: 
 
 
 def run_at_work(connection: sa.Connection) -> sa.Row[Any] | None:
-    """Call while another process holds the run lock: otherwise it is a run that was cut off."""
+    """The run in progress, if any. Call it while another process holds the lock, or it may be a cut-off run."""
     return connection.execute(runs.select().where(runs.c.status == RunStatus.RUNNING)).first()
 
 
@@ -54,7 +53,6 @@ def last_whole_run(connection: sa.Connection, now: datetime) -> datetime | None:
 
 def _latest(connection: sa.Connection, now: datetime, condition: sa.ColumnElement[bool]) -> datetime | None:
     # A run with its clock set ahead must not stand in for the nights until then.
-    latest: datetime | None = connection.scalar(
-        sa.select(sa.func.max(runs.c.started_at)).where(condition, runs.c.started_at <= now)
-    )
+    newest = sa.select(sa.func.max(runs.c.started_at)).where(condition, runs.c.started_at <= now)
+    latest: datetime | None = connection.scalar(newest)
     return latest

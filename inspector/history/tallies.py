@@ -9,8 +9,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import sqlalchemy as sa
-from numpy.typing import NDArray
 
+from inspector.core.arrays import Floats
 from inspector.core.arrow_text import coded
 from inspector.core.codes import SUMMARY_LABELS
 from inspector.history import schema
@@ -47,7 +47,7 @@ def load_tallies(
 
 def load_scores(
     connection: sa.Connection, owners: Collection[tuple[date, str]], truth: int
-) -> Iterator[tuple[date, str, NDArray[np.float64]]]:
+) -> Iterator[tuple[date, str, Floats]]:
     """The scores of one truth for each of the given days and lines."""
     table, days, lines = schema.scores, sorted({day for day, _ in owners}), sorted({line for _, line in owners})
     wanted = sa.select(table.c.day, table.c.line, table.c.packed).where(table.c.truth == truth, table.c.line.in_(lines))
@@ -60,9 +60,8 @@ def load_scores(
 
 def load_escapes(connection: sa.Connection, first: date | None, last: date | None) -> pd.DataFrame:
     table = schema.escapes
-    return _frame(
-        connection, _within(table.select(), table, first, last).order_by(table.c.time, table.c.line, table.c.unit)
-    )
+    statement = _within(table.select(), table, first, last)
+    return _frame(connection, statement.order_by(table.c.time, table.c.line, table.c.unit))
 
 
 def load_set_aside(connection: sa.Connection) -> pd.DataFrame:
@@ -95,6 +94,6 @@ def _frame(connection: sa.Connection, statement: sa.Select[Any]) -> pd.DataFrame
 
 def _column(column: pa.ChunkedArray) -> pd.Categorical | pd.Series:
     if column.type != pa.string():
-        return column.to_pandas()
+        return pd.Series(column.to_pandas(), copy=False)
     text = coded(column)
     return pd.Categorical.from_codes(text.codes, pd.Index(text.values, dtype="str"), validate=False)

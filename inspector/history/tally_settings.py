@@ -5,6 +5,7 @@ import json
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ import sqlalchemy as sa
 from inspector.config import Config, parse_config
 from inspector.core.secrets import redact
 from inspector.history.log import load_state, save_state
-from inspector.shifts import ONE_DAY, Calendar, Pins, calendar_of
+from inspector.shifts import ONE_DAY, Calendar, FixedStarts, calendar_of
 
 _ROWS = ("table", "query", "files")
 
@@ -24,13 +25,13 @@ def digest_of(value: Any) -> str:
 
 @dataclass(frozen=True)
 class TallySettings:
-    """Holds no address or password: moving the source to another server changes no tally."""
+    """The settings that tallies depend on. It holds no address or password: moving the source changes no tally."""
 
     settings: dict[str, Any]
-    pins: Pins
+    fixed_starts: FixedStarts
 
     @classmethod
-    def of(cls, config: Config, pins: Pins) -> "TallySettings":
+    def of(cls, config: Config, fixed_starts: FixedStarts) -> "TallySettings":
         # Defaults are left out, so that a release with a new setting does not look like a change.
         def dump(section: Any, **choice: Any) -> dict[str, Any]:
             return dict(section.model_dump(mode="json", exclude_defaults=True, **choice))
@@ -40,7 +41,7 @@ class TallySettings:
         source = dump(config.source, exclude={"url": True, "timeout": True, "columns": {"changed_at"}})
         if "query" in source:
             source["query"] = redact(source["query"])
-        return cls(dump(config, include={"timezone", *calendar}) | {"lines": lines, "source": source}, pins)
+        return cls(dump(config, include={"timezone", *calendar}) | {"lines": lines, "source": source}, fixed_starts)
 
     @property
     def digest(self) -> str:
@@ -54,7 +55,7 @@ class TallySettings:
 
     @property
     def calendar(self) -> Calendar:
-        return calendar_of(self.config, self.pins)
+        return calendar_of(self.config, self.fixed_starts)
 
     def selects_the_same_rows(self, other: "TallySettings") -> bool:
         return all(self._source(*key) == other._source(*key) for key in (*zip(_ROWS), ("columns", "time")))
@@ -64,14 +65,12 @@ class TallySettings:
         keys = (("time_format",), ("columns", "truth"), ("values", "truth", "unknown"))
         mine, theirs = self.calendar, other.calendar
         lines = {None, *mine.lines, *theirs.lines}
-        edges = {*days, *(day + ONE_DAY for day in days)}
+        edges = product(lines, {*days, *(day + ONE_DAY for day in days)})
         return (
             self.selects_the_same_rows(other)
             and all(self._source(*key) == other._source(*key) for key in keys)
             and self.config.source_zone == other.config.source_zone
-            and all(
-                mine.rota(line).day_start(day) == theirs.rota(line).day_start(day) for line in lines for day in edges
-            )
+            and all(mine.rota(line).day_start(day) == theirs.rota(line).day_start(day) for line, day in edges)
         )
 
     def _source(self, *path: str) -> Any:
@@ -81,37 +80,38 @@ class TallySettings:
         return value
 
 
-def reread(moment: datetime, before: Config, after: Config) -> datetime:
+def in_new_zone(moment: datetime, before: Config, after: Config) -> datetime:
     """The instant that a time without an offset stands for, once the source's zone has changed."""
     return moment.astimezone(before.source_zone).replace(tzinfo=after.source_zone).astimezone(UTC)
 
 
-def pins_around(kept: Collection[date], before: TallySettings, after: TallySettings, wall_times: bool) -> Pins:
-    """Keeps the edges of days stored under old settings where they were, so that no row is counted twice or lost."""
+def fixed_starts_around(
+    kept: Collection[date], before: TallySettings, after: TallySettings, wall_times: bool
+) -> FixedStarts:
+    """The day starts to fix, so that days kept under old settings keep their edges and no row counts twice."""
     old, new = before.calendar, calendar_of(after.config)
     old_config, new_config = before.config, after.config
     edges = sorted({*kept, *(day + ONE_DAY for day in kept)})
-    pins: dict[str | None, dict[date, datetime]] = {}
+    fixed_starts: dict[str | None, dict[date, datetime]] = {}
     for line in (None, *sorted({*old.lines, *new.lines})):
         starts = {day: old.rota(line).day_start(day) for day in edges}
         if wall_times:
-            starts = {day: reread(start, old_config, new_config) for day, start in starts.items()}
-        pins[line] = {day: start for day, start in starts.items() if start != new.rota(line).day_start(day)}
-    return pins if any(pins.values()) else {}
+            starts = {day: in_new_zone(start, old_config, new_config) for day, start in starts.items()}
+        fixed_starts[line] = {day: start for day, start in starts.items() if start != new.rota(line).day_start(day)}
+    return fixed_starts if any(fixed_starts.values()) else {}
 
 
 def load_tally_settings(connection: sa.Connection) -> TallySettings | None:
     if (saved := load_state(connection, "shaping")) is None:
         return None
-    pins = {
+    fixed_starts = {
         line: {date.fromisoformat(day): datetime.fromisoformat(start) for day, start in starts.items()}
         for line, starts in saved["pins"]
     }
-    return TallySettings(saved["settings"], pins)
+    return TallySettings(saved["settings"], fixed_starts)
 
 
-def save_tally_settings(connection: sa.Connection, shaping: TallySettings) -> None:
-    pins = [
-        [line, {str(day): start.isoformat() for day, start in starts.items()}] for line, starts in shaping.pins.items()
-    ]
-    save_state(connection, "shaping", {"settings": shaping.settings, "pins": pins})
+def save_tally_settings(connection: sa.Connection, settings: TallySettings) -> None:
+    fixed = settings.fixed_starts.items()
+    fixed_starts = [[line, {str(day): start.isoformat() for day, start in starts.items()}] for line, starts in fixed]
+    save_state(connection, "shaping", {"settings": settings.settings, "pins": fixed_starts})

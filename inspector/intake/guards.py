@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from inspector.config import Source
 from inspector.config.setting_types import plain_word
+from inspector.core.arrays import Floats
 from inspector.core.codes import DEFECT, GOOD, UNVERIFIED, Reason
 from inspector.core.errors import ConfigError
 from inspector.source.census import Census
@@ -32,7 +33,7 @@ class ScoreGap:
     weight: float = 0.0
 
     @classmethod
-    def of(cls, scores: NDArray[np.float64], classes: NDArray[np.int8]) -> "ScoreGap":
+    def of(cls, scores: Floats, classes: NDArray[np.int8]) -> "ScoreGap":
         high, low = (_sample(scores[classes == wanted]) for wanted in (DEFECT, GOOD))
         if not (len(high) and len(low)):
             return cls()
@@ -50,8 +51,8 @@ class ScoreGap:
 
 
 @dataclass(frozen=True)
-class Signs:
-    """What the rows say about the way round that truth and score are read."""
+class CodingClues:
+    """Evidence of whether truth and score are read the right way round. It adds up across days."""
 
     by_truth: ScoreGap = ScoreGap()
     by_verdict: ScoreGap = ScoreGap()
@@ -61,13 +62,13 @@ class Signs:
     caught: int = 0
 
     @classmethod
-    def of(cls, rows: pa.Table) -> "Signs":
+    def of(cls, rows: pa.Table) -> "CodingClues":
         score, truth, rejected = (rows[name].to_numpy() for name in ("score", "truth", "rejected"))
         cells = np.bincount((truth + 1) * 2 + rejected, minlength=6)[2:].tolist()
         return cls(ScoreGap.of(score, truth), ScoreGap.of(score, rejected), *cells)
 
-    def __add__(self, other: "Signs") -> "Signs":
-        return Signs(*(mine + getattr(other, name) for name, mine in vars(self).items()))
+    def __add__(self, other: "CodingClues") -> "CodingClues":
+        return CodingClues(*(mine + getattr(other, name) for name, mine in vars(self).items()))
 
 
 def check_retests(source: Source, census: Census) -> None:
@@ -80,8 +81,8 @@ def check_retests(source: Source, census: Census) -> None:
         )
 
 
-def check_reading(source: Source, census: Census, signs: Signs) -> None:
-    """For a first run, or one with new settings. Later, the same signs are news about the line."""
+def check_reading(source: Source, census: Census, clues: CodingClues) -> None:
+    """Raises if the columns are plainly misread. Only for a first run or new settings: later, the line is at fault."""
     _check_times(source, census)
     for role in ("verdict", "truth"):
         _check_words(source, role, census.words[role])
@@ -90,13 +91,13 @@ def check_reading(source: Source, census: Census, signs: Signs) -> None:
             f"`source.columns.score`: most values in '{source.columns.score}' are not numbers, such as "
             f"'{census.unreadable_score_example}'. Name the column that holds the model's score."
         )
-    _check_digits(source, census, signs)
-    leans = [signs.by_truth.direction, signs.by_verdict.direction if source.columns.verdict else 0]
-    if -1 in leans and 1 not in leans:
-        other = "good" if source.higher_score_is == "defect" else "defect"
+    _check_digits(source, census, clues)
+    directions = [clues.by_truth.direction, clues.by_verdict.direction if source.columns.verdict else 0]
+    if -1 in directions and 1 not in directions:
+        other = source.scale.opposite
         raise ConfigError(
-            f"In '{source.columns.score}', {'defects' if leans[0] else 'rejects'} score "
-            f"{'lower' if other == 'good' else 'higher'} than other units. Set `source.higher_score_is: {other}`."
+            f"In '{source.columns.score}', {'defects' if directions[0] else 'rejects'} score "
+            f"{other.defects_score} than other units. Set `source.higher_score_is: {other}`."
         )
 
 
@@ -112,9 +113,9 @@ def _check_times(source: Source, census: Census) -> None:
 
 def _check_words(source: Source, role: str, seen: Counter[str]) -> None:
     known = vocabulary(getattr(source.values, role))
-    said = Counter({word: rows for word, rows in seen.items() if known.meaning(word) != UNVERIFIED})
-    unknown = Counter({word: rows for word, rows in said.items() if known.meaning(word) == UNREADABLE})
-    if unknown.total() > said.total() / 2:
+    filled = Counter({word: rows for word, rows in seen.items() if known.meaning(word) != UNVERIFIED})
+    unknown = Counter({word: rows for word, rows in filled.items() if known.meaning(word) == UNREADABLE})
+    if unknown.total() > filled.total() / 2:
         words = ", ".join(f"'{word[:40]}'" for word, _ in unknown.most_common(5))
         raise ConfigError(
             f"Most {role} values in '{getattr(source.columns, role)}' are words that we do not know: {words}. "
@@ -122,13 +123,13 @@ def _check_words(source: Source, role: str, seen: Counter[str]) -> None:
         )
 
 
-def _check_digits(source: Source, census: Census, signs: Signs) -> None:
+def _check_digits(source: Source, census: Census, clues: CodingClues) -> None:
     def ones(role: str) -> int:
         assumed = vocabulary(getattr(source.values, role)).assumes_digits
         return sum(rows for word, rows in census.words[role].items() if assumed and plain_word(word) == "1")
 
     rows = census.words["truth"].total()
-    backwards = signs.escapes > signs.agreed and signs.false_calls > signs.caught and signs.escapes >= _ENOUGH_ROWS
+    backwards = clues.escapes > clues.agreed and clues.false_calls > clues.caught and clues.escapes >= _ENOUGH_ROWS
     for role, doubtful, outcome in (
         ("verdict", rows >= _ENOUGH_ROWS and ones("verdict") > rows / 2, "most units would be rejects"),
         ("truth", ones("truth") > max(rows / 2, _MANY_DEFECTS), "most units would be defects"),
@@ -141,6 +142,6 @@ def _check_digits(source: Source, census: Census, signs: Signs) -> None:
             )
 
 
-def _sample(scores: NDArray[np.float64]) -> NDArray[np.float64]:
+def _sample(scores: Floats) -> Floats:
     sample = scores[:: len(scores) // _SAMPLE + 1]
     return np.sort(sample[~np.isnan(sample)])

@@ -3,7 +3,7 @@
 import logging
 from collections import Counter, defaultdict
 from collections.abc import Mapping
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
 
@@ -19,17 +19,18 @@ from inspector.history.log import Event, log_event, login_name
 from inspector.history.tally_settings import (
     TallySettings,
     digest_of,
+    fixed_starts_around,
+    in_new_zone,
     load_tally_settings,
-    pins_around,
-    reread,
     save_tally_settings,
 )
 from inspector.intake import guards, loss, plan
 from inspector.intake.pull import Progress, Pull, pull
 from inspector.shifts import Calendar, calendar_of, from_micros, to_micros
-from inspector.source.census import Aside
+from inspector.source.census import SetAsideKey
 from inspector.source.column_map import wanted_fields
-from inspector.source.reader import Reader, read_ahead
+from inspector.source.reader import Reader, open_rows
+from inspector.source.request import ReadRequest
 from inspector.source.rows import Cleaner
 
 log = logging.getLogger(__name__)
@@ -40,16 +41,18 @@ _LATE_COMMITS = timedelta(hours=12)
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """How much of the source to read, and how far to take its word."""
+    """How much of the source to read, and whether its rows may replace stored days that had more."""
 
     full: bool = False
     rebuild: bool = False
     rebuild_from: date | None = None
+    # False where the caller reports unreadable scores itself.
+    warn: bool = True
 
 
 @dataclass(frozen=True)
 class Intake:
-    """Rows read are the units plus the rows set aside."""
+    """What one update read and changed. `rows` are the units plus the rows set aside."""
 
     rows: int
     units: int
@@ -69,63 +72,58 @@ def update_history(
 ) -> Intake:
     with history.reading() as connection:
         stored, before = stored_days.load_days(connection), load_tally_settings(connection)
-    shaping = TallySettings.of(config, before.pins if before else {})
-    before = before or shaping
-    reshaped = bool(stored) and before.digest != shaping.digest
+    settings = TallySettings.of(config, before.fixed_starts if before else {})
+    before = before or settings
+    settings_changed = bool(stored) and before.digest != settings.digest
     # A clock that was set back must not make stored rows look lost.
     ahead = {day for day, kept in stored.items() if kept.count.last > to_micros(now)}
-    if ahead and (reshaped or scope.rebuild):
+    if ahead and (settings_changed or scope.rebuild):
         raise ConfigError(f"The history reaches {max(ahead)}, which is after the clock. Rebuild with a later --now.")
 
-    calendar = calendar_of(config, shaping.pins)
+    calendar = calendar_of(config, settings.fixed_starts)
     recent = config.first_recent_day(calendar.plant.day_of(now))
-    everything = scope.full or scope.rebuild or reshaped
+    everything = scope.full or scope.rebuild or settings_changed
     skipped = ahead | (set() if everything else _unchanged_days(reader, config, calendar, stored, recent, now))
 
     with ExitStack() as stack:
-        pulled = stack.enter_context(
-            pull(reader, config, calendar, now, skipped, plan.spans_of(skipped, calendar), progress)
-        )
+        pulled = stack.enter_context(pull(reader, config, calendar, now, skipped, progress))
         guards.check_retests(config.source, pulled.census)
-        if reshaped or not stored:
-            guards.check_reading(config.source, pulled.census, pulled.signs)
+        if settings_changed or not stored:
+            guards.check_reading(config.source, pulled.census, pulled.clues)
 
-        oldest = min(
-            [*pulled.census.days, *(day for day in skipped & stored.keys() if stored[day].source_rows)], default=None
-        )
-        reading = loss.Reading(
-            {day: stored[day] for day in stored.keys() - skipped}, pulled.census.days, recent, oldest
-        )
-        if reshaped and not before.counts_alike(shaping, stored):
-            standings, shaping = _recut(reading, pulled, before, shaping)
-            if shaping.pins != before.pins:
+        not_read = [day for day in skipped & stored.keys() if stored[day].source_rows]
+        read_again = {day: stored[day] for day in stored.keys() - skipped}
+        oldest = min([*pulled.census.days, *not_read], default=None)
+        recount = loss.Recount(read_again, pulled.census.days, recent, oldest)
+        if settings_changed and not before.counts_alike(settings, stored):
+            states, settings = _under_new_settings(recount, pulled, before, settings)
+            if settings.fixed_starts != before.fixed_starts:
                 stack.close()
-                pulled = stack.enter_context(pull(reader, config, shaping.calendar, now, progress=progress))
+                pulled = stack.enter_context(pull(reader, config, settings.calendar, now, progress=progress))
         elif scope.rebuild:
-            standings = loss.rebuilt_standings(reading, scope.rebuild_from)
+            states = loss.rebuilt_states(recount, scope.rebuild_from)
         else:
-            standings = loss.ordinary_standings(reading)
+            states = loss.ordinary_states(recount)
 
         progress("Storing the days")
         with history.writing() as connection:
-            changed = _store(connection, pulled, reading.stored, standings, shaping.digest, now)
-            save_tally_settings(connection, shaping)
-            if reshaped:
-                log_event(connection, Event(now, login_name(), "settings", None, before.settings, shaping.settings))
+            changed = _store(connection, pulled, recount.stored, states, settings.digest, now)
+            save_tally_settings(connection, settings)
+            if settings_changed:
+                log_event(connection, Event(now, login_name(), "settings", None, before.settings, settings.settings))
             if scope.rebuild:
                 old = {str(day): stored[day].count.rows for day in changed if day in stored}
-                new = {str(day): reading.now(day).rows for day in changed}
+                new = {str(day): recount.now(day).rows for day in changed}
                 log_event(connection, Event(now, login_name(), "rebuild", None, {"rows": old}, {"rows": new}))
 
-    purged = sorted(day for day, to in standings.items() if to is DayState.PURGED and stored[day].standing is not to)
+    purged = sorted(day for day, to in states.items() if to is DayState.PURGED and stored[day].state is not to)
     if purged:
-        log.info(
-            "The source has purged %d day(s), %s to %s. The history keeps them.", len(purged), purged[0], purged[-1]
-        )
-    if reshaped:
+        first, last = purged[0], purged[-1]
+        log.info("The source has purged %d day(s), %s to %s. The history keeps them.", len(purged), first, last)
+    if settings_changed:
         log.info("The settings changed, so the days that the source still holds were tallied again.")
     census = pulled.census
-    if census.unreadable_scores:
+    if census.unreadable_scores and scope.warn:
         log.warning(
             "Warning: %d score(s) are not numbers, such as %r. Those units count, but are missing from the curves.",
             census.unreadable_scores,
@@ -137,45 +135,46 @@ def update_history(
         set_aside={reason: rows for reason in Reason if (rows := census.set_aside(reason))},
         days_read=len(census.days),
         changed_days=changed,
-        held_days=sorted(day for day, standing in standings.items() if standing is DayState.HELD),
+        held_days=sorted(day for day, state in states.items() if state is DayState.HELD),
     )
 
 
 def _unchanged_days(
     reader: Reader, config: Config, calendar: Calendar, stored: Mapping[date, StoredDay], recent: date, now: datetime
 ) -> set[date]:
-    """The days that are not due tonight, less those that `changed_at` or a new file points to."""
+    """The days to skip: those not due tonight, unless `changed_at` or a new file points to them."""
     skipped = plan.days_to_skip(stored, recent, now)
     if not (skipped and (config.source.columns.changed_at or config.source.files)):
         return skipped
     fields = {ours: theirs for ours, theirs in wanted_fields(config.source).items() if ours in ("time", "line")}
     since = min(max(day.read_at for day in stored.values()), now) - _LATE_COMMITS
-    with closing(read_ahead(reader.read(fields, changed_since=since), config.source.timeout)) as chunks:
+    with open_rows(reader, config, ReadRequest(fields, changed_since=since)) as chunks:
         return skipped - Cleaner(config, calendar, now).days_of(chunks)
 
 
-def _recut(
-    reading: loss.Reading, pulled: Pull, before: TallySettings, after: TallySettings
+def _under_new_settings(
+    recount: loss.Recount, pulled: Pull, before: TallySettings, after: TallySettings
 ) -> tuple[dict[date, DayState], TallySettings]:
+    """The state of each stored day under new settings, and those settings with the kept days' starts fixed."""
     wall_times = pulled.cleaner.time_reader.saw_wall_times
-    start = min((count.first for count in reading.seen.values()), default=None)
+    start = min((count.first for count in recount.seen.values()), default=None)
     if start is not None and wall_times:
-        start = to_micros(reread(from_micros(start), after.config, before.config))
-    standings = loss.recut_standings(reading, start, before.selects_the_same_rows(after))
-    kept = [day for day, standing in standings.items() if standing is not DayState.CURRENT]
-    return standings, replace(after, pins=pins_around(kept, before, after, wall_times))
+        start = to_micros(in_new_zone(from_micros(start), after.config, before.config))
+    states = loss.states_under_new_settings(recount, start, before.selects_the_same_rows(after))
+    kept = [day for day, state in states.items() if state is not DayState.CURRENT]
+    return states, replace(after, fixed_starts=fixed_starts_around(kept, before, after, wall_times))
 
 
 def _store(
     connection: sa.Connection,
     pulled: Pull,
     stored: Mapping[date, StoredDay],
-    standings: Mapping[date, DayState],
+    states: Mapping[date, DayState],
     settings: str,
     now: datetime,
 ) -> list[date]:
-    """Returns the days whose tallies changed."""
-    aside: defaultdict[date | None, Counter[Aside]] = defaultdict(Counter)
+    """Stores the days that were read, and returns those whose tallies changed."""
+    aside: defaultdict[date | None, Counter[SetAsideKey]] = defaultdict(Counter)
     for kind, rows in pulled.census.aside.items():
         aside[kind.day][kind] = rows
     stored_days.replace_set_aside(connection, None, aside[None])
@@ -184,8 +183,8 @@ def _store(
     for day in sorted(stored.keys() | pulled.census.days.keys()):
         before, count = stored.get(day), pulled.census.days.get(day)
         rows, labels = (count.rows, count.labels) if count else (0, 0)
-        if before and standings[day] is not DayState.CURRENT:
-            after = replace(before, standing=standings[day], source_rows=rows, source_labels=labels)
+        if before and states[day] is not DayState.CURRENT:
+            after = replace(before, state=states[day], source_rows=rows, source_labels=labels)
             if rows or after != before:
                 stored_days.save_day(connection, day, replace(after, read_at=now))
         elif count is None:
@@ -198,7 +197,6 @@ def _store(
                 stored_days.replace_tallies(connection, day, pulled.packed(day), now)
                 stored_days.replace_set_aside(connection, day, aside[day])
                 changed.append(day)
-            stored_days.save_day(
-                connection, day, StoredDay(count, digest, settings, DayState.CURRENT, rows, labels, now, basis)
-            )
+            after = StoredDay(count, digest, settings, DayState.CURRENT, rows, labels, now, basis)
+            stored_days.save_day(connection, day, after)
     return changed

@@ -6,20 +6,18 @@ from itertools import groupby, pairwise
 
 from inspector.history.days import DayState, StoredDay
 from inspector.shifts import ONE_DAY, Calendar, days_between
-from inspector.source.sql import Span
+from inspector.source.request import Span
 
 SMALL_SOURCE_ROWS = 2_000_000
 _SWEEP = timedelta(days=7)
 
 
 def days_to_skip(stored: Mapping[date, StoredDay], recent: date, now: datetime) -> set[date]:
-    """Older days are swept, longest unread first, fast enough to cover them all each week."""
+    """The old days not to read tonight. They take turns, longest unread first, so that each is read once a week."""
     if sum(day.source_rows for day in stored.values()) <= SMALL_SOURCE_ROWS:
         return set()
     older = {
-        day: kept
-        for day, kept in stored.items()
-        if day < recent and kept.source_rows and kept.standing != DayState.HELD
+        day: kept for day, kept in stored.items() if day < recent and kept.source_rows and kept.state != DayState.HELD
     }
     since_last_run = max(now - max(day.read_at for day in stored.values()), ONE_DAY)
     budget = sum(day.source_rows for day in older.values()) * (since_last_run / _SWEEP)

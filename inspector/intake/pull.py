@@ -2,8 +2,8 @@
 
 import tempfile
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import date, datetime
 
@@ -15,16 +15,17 @@ from inspector.core import limits
 from inspector.core.codes import BREAKDOWN, LABELS, Reason
 from inspector.core.errors import InspectorError
 from inspector.history.packing import PackedDay, pack_day
-from inspector.intake.guards import Signs
-from inspector.intake.spool import Shelf, Spool
+from inspector.intake.guards import CodingClues
+from inspector.intake.plan import spans_of
+from inspector.intake.spool import Spool
 from inspector.metrics.tally import Tallies, tally
 from inspector.shifts import Calendar
-from inspector.source.census import Aside, Census
+from inspector.source.census import Census, SetAsideKey
 from inspector.source.column_map import setting_of, wanted_fields
-from inspector.source.reader import Reader, read_ahead
+from inspector.source.reader import Reader, open_rows
+from inspector.source.request import ReadRequest
 from inspector.source.retests import fold_retests
 from inspector.source.rows import Cleaner, count_aside
-from inspector.source.sql import Span
 
 Progress = Callable[[str], None]
 
@@ -33,8 +34,8 @@ Progress = Callable[[str], None]
 class _Tallied:
     place: int
     digest: str
-    retests: Counter[Aside]
-    signs: Signs
+    retests: Counter[SetAsideKey]
+    clues: CodingClues
 
 
 @dataclass
@@ -50,14 +51,14 @@ class Pull:
         return self.cleaner.census
 
     @property
-    def signs(self) -> Signs:
-        return sum((tallied.signs for tallied in self._tallied.values()), Signs())
+    def clues(self) -> CodingClues:
+        return sum((tallied.clues for tallied in self._tallied.values()), CodingClues())
 
     def digest(self, day: date) -> str:
         return self._tallied[day].digest if day in self._tallied else ""
 
     def packed(self, day: date) -> PackedDay | None:
-        return self.spool.shelf.get(self._tallied[day].place) if day in self._tallied else None
+        return self.spool.load(self._tallied[day].place) if day in self._tallied else None
 
     def take_in(self, chunks: Iterator[pa.RecordBatch], progress: Progress) -> None:
         """Tallies a day as soon as the stream has moved past it, while the database is still sending the rest.
@@ -80,7 +81,7 @@ class Pull:
             self.census.aside.update(tallied.retests)
 
     def _tally(self, day: date) -> None:
-        retests, signs = Census(), []
+        retests, clues = Census(), []
 
         def tally_part(rows: pa.Table) -> Tallies:
             units, attempts = fold_retests(rows)
@@ -88,11 +89,11 @@ class Pull:
                 count_aside(retests, self.cleaner.calendar, attempts, Reason.RETEST)
             tallies = tally(units, day, self.cleaner.calendar)
             _check_limits(self.cleaner.config, tallies.counts)
-            signs.append(Signs.of(units))
+            clues.append(CodingClues.of(units))
             return tallies
 
         packed = pack_day(map(tally_part, filter(len, self.spool.rows(day, self.census.lines))))
-        self._tallied[day] = _Tallied(self.spool.shelf.put(packed), packed.digest, retests.aside, sum(signs, Signs()))
+        self._tallied[day] = _Tallied(self.spool.save(packed), packed.digest, retests.aside, sum(clues, CodingClues()))
 
 
 @contextmanager
@@ -102,13 +103,13 @@ def pull(
     calendar: Calendar,
     now: datetime,
     skipped_days: Collection[date] = (),
-    skip: Sequence[Span] = (),
     progress: Progress = lambda _: None,
 ) -> Iterator[Pull]:
+    request = ReadRequest(wanted_fields(config.source), spans_of(skipped_days, calendar))
     with tempfile.TemporaryFile(prefix="inspector-") as file:
-        pulled = Pull(Cleaner(config, calendar, now, skipped_days), Spool(Shelf(file)))
+        pulled = Pull(Cleaner(config, calendar, now, skipped_days), Spool(file))
         try:
-            with closing(read_ahead(reader.read(wanted_fields(config.source), skip), config.source.timeout)) as chunks:
+            with open_rows(reader, config, request) as chunks:
                 pulled.take_in(chunks, progress)
         except OSError as error:
             raise InspectorError(

@@ -19,36 +19,32 @@ from inspector.source.rows import day_order
 ROWS_IN_MEMORY = 250_000
 
 
-@dataclass(frozen=True)
-class Shelf:
-    """Keeps objects in a temporary file of our own until they are wanted."""
-
-    file: IO[bytes]
-
-    def put(self, item: Any) -> int:
-        place = self.file.seek(0, 2)
-        pickle.dump(item, self.file, pickle.HIGHEST_PROTOCOL)
-        return place
-
-    def get(self, place: int) -> Any:
-        self.file.seek(place)
-        return pickle.load(self.file)
-
-
 @dataclass
 class Spool:
-    shelf: Shelf
+    """Holds rows by day: in memory up to a limit, and beyond it in a temporary file of our own."""
+
+    file: IO[bytes]
     sizes: Counter[date] = field(default_factory=Counter)
     _schema: pa.Schema | None = None
     _held: dict[date, list[pa.RecordBatch]] = field(default_factory=lambda: defaultdict(list))
     _held_rows: int = 0
     # For each day: the place of each piece, and its line if it holds only one.
-    _shelved: dict[date, list[tuple[int, str | None]]] = field(default_factory=lambda: defaultdict(list))
+    _saved: dict[date, list[tuple[int, str | None]]] = field(default_factory=lambda: defaultdict(list))
+
+    def save(self, item: Any) -> int:
+        """Writes an object to the file, and returns its place for `load`."""
+        place = self.file.seek(0, 2)
+        pickle.dump(item, self.file, pickle.HIGHEST_PROTOCOL)
+        return place
+
+    def load(self, place: int) -> Any:
+        self.file.seek(place)
+        return pickle.load(self.file)
 
     def add(self, rows: pa.RecordBatch) -> set[date]:
-        """Returns the days that the rows belong to."""
+        """Takes in the rows, and returns the days that they belong to."""
         if self._held_rows > ROWS_IN_MEMORY:
-            self._shelve()
+            self._save_held()
         self._schema = rows.schema
         self._held_rows += rows.num_rows
         ordinals = rows["day"].to_numpy()
@@ -66,17 +62,16 @@ class Spool:
         """The day's rows: at once, or for a large day, a few of `lines` at a time, in sorted order."""
         parts = min(math.ceil(self.sizes[day] / ROWS_IN_MEMORY), len(lines))
         for some in np.array_split(np.array(sorted(lines), object), parts):
-            yield pa.Table.from_batches(
-                self._pieces(day, None if parts == 1 else set(some)), self._schema
-            ).combine_chunks()
+            pieces = self._pieces(day, None if parts == 1 else set(some))
+            yield pa.Table.from_batches(pieces, self._schema).combine_chunks()
 
     def _pieces(self, day: date, lines: set[str] | None) -> Iterator[pa.RecordBatch]:
-        places = (place for place, line in self._shelved[day] if lines is None or line is None or line in lines)
-        shelved = (pa.ipc.read_record_batch(self.shelf.get(place), self._schema) for place in places)
-        for piece in chain(shelved, self._held.get(day, ())):
+        places = (place for place, line in self._saved[day] if lines is None or line is None or line in lines)
+        saved = (pa.ipc.read_record_batch(self.load(place), self._schema) for place in places)
+        for piece in chain(saved, self._held.get(day, ())):
             yield piece if lines is None else piece.filter(pc.is_in(piece["line"], pa.array(list(lines))))
 
-    def _shelve(self) -> None:
+    def _save_held(self) -> None:
         for day, pieces in self._held.items():
             by_line: Iterable[tuple[str | None, pa.RecordBatch]]
             if self.sizes[day] > ROWS_IN_MEMORY:
@@ -84,7 +79,7 @@ class Spool:
             else:
                 by_line = [(None, pa.concat_batches(pieces))]
             # Pickling a slice would write the whole chunk behind it.
-            self._shelved[day] += [(self.shelf.put(piece.serialize()), line) for line, piece in by_line]
+            self._saved[day] += [(self.save(piece.serialize()), line) for line, piece in by_line]
         self._held.clear()
         self._held_rows = 0
 

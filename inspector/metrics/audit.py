@@ -1,4 +1,4 @@
-"""How much truth it takes to pin recall down."""
+"""How much truth it takes to show that recall is above a bar."""
 
 import numpy as np
 from scipy.special import pdtrik
@@ -6,8 +6,9 @@ from scipy.special import pdtrik
 from inspector.core.arrays import Floats
 from inspector.metrics.intervals import Estimate, share_interval
 
-# An audit sized for the expected number of escapes would fall short every second time.
+# The customary statistical power. An audit sized for the expected escapes would fall short every second time.
 POWER = 0.8
+# Sizes tried, on a log scale. A choice: up to ten million, neighbours are then about 4% apart.
 _STEPS = 400
 
 
@@ -29,13 +30,13 @@ def defects_to_see(recall: float, bar: float) -> int | None:
 
 
 def _lower_end(caught: Floats, recall: float, weight: Floats) -> Floats:
-    """Of the interval, if the audit finds as many escapes as it exceeds only by bad luck."""
+    """The lower end of recall's interval, if the audit finds the POWER quantile of the escapes to be expected."""
     found = np.ceil(pdtrik(POWER, caught * (1 - recall) / recall / weight))
     escapes = Estimate(found * weight, found * weight**2, weight)
     return share_interval(Estimate(caught, caught, np.ones(len(caught))), escapes)[0]
 
 
 def _from_which_on(sizes: Floats, enough: np.ndarray) -> int | None:
-    """Escapes come whole, so a size may be enough where a slightly larger one is not."""
+    """The least size from which all are enough. Escapes come whole, so one may be enough where the next is not."""
     lasting = np.logical_and.accumulate(enough[::-1]).sum()
     return int(sizes[-lasting]) if lasting else None

@@ -11,7 +11,7 @@ from inspector.core.arrays import Floats
 from inspector.core.fields import COUNTS
 from inspector.metrics.groups import Groups, ratio
 from inspector.metrics.intervals import Estimate, share_interval
-from inspector.metrics.weights import next_weight, unit_weights
+from inspector.metrics.weights import next_weights, unit_weights
 
 CELLS = ("tp", "fp", "fn", "tn")
 
@@ -43,19 +43,19 @@ class Matrix:
 
 
 def confusion(tallies: pd.DataFrame, groups: Groups) -> pd.DataFrame:
-    """One row a group. Beside the public figures: the matrix as `estimated_tp` and so on, and `sampled_escapes`."""
+    """The figures of each group, a row each, with the matrix as `estimated_tp` and so on, and `sampled_escapes`."""
     count = {name: tallies[name].to_numpy() for name in (*COUNTS, "audited")}
     weight, pass_weight = unit_weights(tallies, groups)
     reject_weight = tallies["reject_weight"].to_numpy()
     covered = ~np.isnan(pass_weight + reject_weight)
     passes = count["units"] - count["rejected"]
 
-    def estimates(cells: tuple[str, str], weights: Floats, side_weight: Floats) -> list[Estimate]:
-        one_more = next_weight(tallies, side_weight, groups)
+    def estimates(cells: tuple[str, str], weights: Floats, one_more: Floats) -> list[Estimate]:
         return [Estimate(groups.sum(count[c] * weights), groups.sum(count[c] * weights**2), one_more) for c in cells]
 
-    tp, fp = estimates(("tp", "fp"), weight, np.where(covered, reject_weight, np.nan))
-    fn, tn = estimates(("fn", "tn"), weight, np.where(covered, pass_weight, np.nan))
+    next_reject, next_pass = next_weights(tallies, groups, covered, reject_weight, pass_weight)
+    tp, fp = estimates(("tp", "fp"), weight, next_reject)
+    fn, tn = estimates(("fn", "tn"), weight, next_pass)
 
     # A slice of a shift, such as a batch, may have missed the shift's sample altogether.
     unseen_passes = groups.any(covered * (passes - count["fn"] - count["tn"])) & (fn.total + tn.total == 0)
@@ -71,7 +71,8 @@ def confusion(tallies: pd.DataFrame, groups: Groups) -> pd.DataFrame:
     recall_interval = np.where(known > fn.total, np.fmin(by_audit, by_floor), by_audit)
 
     # Precision needs no audit, so it takes in the shifts that await one.
-    caught, false_calls = estimates(("tp", "fp"), np.nan_to_num(reject_weight), reject_weight)
+    [next_reviewed] = next_weights(tallies, groups, ~np.isnan(reject_weight), reject_weight)
+    caught, false_calls = estimates(("tp", "fp"), np.nan_to_num(reject_weight), next_reviewed)
     totals = {name: groups.sum(values).astype(np.int64) for name, values in count.items()}
     covered_passes, all_passes = groups.sum(covered * passes), groups.sum(passes)
     figures: dict[str, NDArray[Any]] = totals | matrix.rates()

@@ -8,7 +8,7 @@ from inspector.core.arrays import Floats
 from inspector.metrics.groups import ratio
 from inspector.metrics.ranking import Ranking, bin_edges
 
-# Lets a rate that equals the wanted one, but for rounding, count as reaching it.
+# Lets a rate that equals the wanted one, but for rounding, count as reaching it. Far below any real rate.
 _ROUNDING = 1e-12
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from inspector.core.arrays import Flags
 from inspector.core.codes import RecallStatus
 from inspector.core.fields import RATES
 from inspector.metrics.confusion import confusion
@@ -10,22 +11,22 @@ from inspector.metrics.groups import Groups
 from inspector.metrics.intervals import Z
 from inspector.metrics.ranking import Ranking
 
-# With fewer escapes in view, the scores say too little about how badly a defect can rank.
+# With fewer escapes in view, the scores say too little about how badly a defect can rank. A rule of thumb.
 _FEW_ESCAPES = 5
 
 
 def figures(tallies: pd.DataFrame, groups: Groups, ranking: Ranking | None) -> pd.DataFrame:
-    """One row a group. Without a ranking, the figures that need scores are left out."""
+    """The figures and status of each group, a row each. Without a ranking, those that need scores are left out."""
     table = confusion(tallies, groups)
     covered = table["estimated_tp"].notna().to_numpy()
-    statuses = {
+    statuses: dict[str, Flags] = {
         RecallStatus.INCOMPLETE: groups.any(tallies["incomplete"]),
-        RecallStatus.MEASURED: table["recall"].notna(),
+        RecallStatus.MEASURED: table["recall"].notna().to_numpy(),
         RecallStatus.NO_DEFECTS: covered,
         RecallStatus.WITHHELD: groups.any(tallies["withheld"]),
         RecallStatus.NOT_MEASURABLE: ~groups.any(~tallies["never_audited"]),
     }
-    table["status"] = np.select(list(statuses.values()), list(map(str, statuses)), str(RecallStatus.AWAITING_TRUTH))
+    table["status"] = np.select([*statuses.values()], np.array([*statuses]), str(RecallStatus.AWAITING_TRUTH))
     table["provisional"] = groups.any(tallies["provisional"])
     table["unscored"] = groups.sum(tallies["units"] - tallies["scored"]).astype(np.int64)
     return table if ranking is None else table.assign(**_areas(table, ranking, covered))

@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from inspector.core.arrays import Floats
+from inspector.core.arrays import Flags, Floats
 from inspector.core.arrow_text import combined
 
 
 @dataclass(frozen=True)
 class Groups:
-    """Groups are numbered in the order of their keys."""
+    """The group of each row. Groups are numbered in the order of their keys."""
 
     of_row: NDArray[np.intp]
     count: int
@@ -31,7 +31,7 @@ class Groups:
     def sum(self, values: ArrayLike) -> Floats:
         return np.bincount(self.of_row, np.asarray(values, np.float64), self.count).astype(np.float64, copy=False)
 
-    def any(self, values: ArrayLike) -> NDArray[np.bool_]:
+    def any(self, values: ArrayLike) -> Flags:
         return self.sum(values) > 0
 
     def spread(self, by_group: NDArray[Any]) -> NDArray[Any]:
@@ -46,7 +46,7 @@ class Groups:
 
 
 def ratio(numerator: ArrayLike, denominator: ArrayLike) -> Floats:
-    """Undefined is NaN: not 0, and not 1."""
+    """The quotient, or NaN where the denominator is 0: an undefined rate is neither 0 nor 1."""
     above, below = np.broadcast_arrays(np.asarray(numerator, np.float64), np.asarray(denominator, np.float64))
     quotient = np.full(above.shape, np.nan)
     np.divide(above, below, out=quotient, where=below != 0)

@@ -8,6 +8,7 @@ from scipy.special import betaincinv
 from inspector.core.arrays import Floats
 from inspector.metrics.groups import ratio
 
+# What a 95% interval leaves out on each side, and the normal quantile that goes with it.
 TAIL = 0.025
 Z = 1.959963984540054
 

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from inspector.core.arrays import Floats
+from inspector.core.arrays import Floats, Ints
 from inspector.metrics.groups import Groups, ratio
 
 
@@ -22,7 +22,7 @@ class Scores:
 
     values: Floats
     # For each tally:
-    lengths: NDArray[np.int64]
+    lengths: Ints
     groups: NDArray[np.intp]
     weights: Floats
 
@@ -64,10 +64,9 @@ class Ranking:
             seen = bins.sum(units[2])
             return ratio(bins.sum(units[1] * (placements - bins.spread(auc)) ** 2) * seen, total**2 * (seen - 1))
 
-        spread = variance(self.defects, goods_beaten, self.total_defects) + variance(
-            self.goods, beaten_by, self.total_goods
-        )
-        return auc.clip(0, 1), np.sqrt(spread)
+        of_defects = variance(self.defects, goods_beaten, self.total_defects)
+        of_goods = variance(self.goods, beaten_by, self.total_goods)
+        return auc.clip(0, 1), np.sqrt(of_defects + of_goods)
 
     def average_precision(self) -> Floats:
         defects, goods = self.at_or_above
@@ -102,7 +101,7 @@ def rank(groups: int, defects: Iterable[Scores], goods: Iterable[Scores]) -> Ran
 
 
 def bin_edges(levels: Floats) -> Floats:
-    """Each level and the next number above it are the edges of the bin that holds its ties."""
+    """Each level followed by the next number above it: the edges of the bin that holds its ties."""
     return np.column_stack([levels, np.nextafter(levels, np.inf)]).ravel()
 
 

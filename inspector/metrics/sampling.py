@@ -9,17 +9,21 @@ from numpy.typing import NDArray
 from scipy.special import betaincinv
 
 from inspector.config import Truth
+from inspector.core.arrays import Flags
 from inspector.core.codes import Bias
 
-# The short window notices within days that an audit has stopped while escapes are still being reported.
+# Choices. The short window notices within days that an audit has stopped while escapes are still being reported.
 _WINDOW_DAYS = (3, 30)
-_IMPOSSIBLE_DEFECT_SHARE = 0.25
-_DOUBT = 0.001
+# A choice: no working line passes this share of defects. It must be exceeded at 99.9% confidence.
+_IMPOSSIBLE_DEFECT_SHARE, _TAIL = 0.25, 0.001
+# A choice: even at a recall of 98%, this many catches with no escape happen under 2% of the time.
 _MANY_CATCHES = 200
 
 
 @dataclass(frozen=True)
-class Doubt:
+class BiasedAudit:
+    """The days on which a line's checked passes cannot be a random sample, and why."""
+
     bias: Bias
     days: NDArray[np.datetime64]
     # As seen on those days.
@@ -28,8 +32,8 @@ class Doubt:
     caught: int
 
 
-def doubts(weighed: pd.DataFrame, truth_for: Callable[[str], Truth]) -> dict[str, Doubt]:
-    """For each line in doubt, judged on its whole record."""
+def biased_audits(weighed: pd.DataFrame, truth_for: Callable[[str], Truth]) -> dict[str, BiasedAudit]:
+    """The biased audit of each line that has one, judged on the line's whole record."""
     columns = ["units", "rejected", "tp", "fn", "tn", "audited", "audit_escapes"]
     found = {}
     for line, record in weighed.groupby(["line", "day"], observed=True)[columns].sum().groupby("line", observed=True):
@@ -37,26 +41,25 @@ def doubts(weighed: pd.DataFrame, truth_for: Callable[[str], Truth]) -> dict[str
         passes = total["units"] - total["rejected"]
         # The newest passes may not have been filled in yet.
         spotless = total["fn"] == 0 and total["audited"] >= 0.99 * passes > 0 and total["tp"] >= _MANY_CATCHES
-        if spotless and truth_for(line).unverified_passes is None:
-            bias, doubted = Bias.FILLED_IN, daily
+        if spotless and truth_for(str(line)).unverified_passes is None:
+            bias, biased = Bias.FILLED_IN, daily
         else:
-            bias, doubted = Bias.ONLY_FINDS, daily[_mostly_defects(daily)]
-        if len(doubted):
-            found[line] = Doubt(
-                bias, doubted.index.to_numpy(), *doubted[["audited", "audit_escapes", "tp"]].sum().tolist()
-            )
+            bias, biased = Bias.ONLY_FINDS, daily[_mostly_defects(daily)]
+        if len(biased):
+            seen = biased[["audited", "audit_escapes", "tp"]].sum().tolist()
+            found[str(line)] = BiasedAudit(bias, biased.index.to_numpy(), *seen)
     return found
 
 
-def _mostly_defects(daily: pd.DataFrame) -> NDArray[np.bool_]:
+def _mostly_defects(daily: pd.DataFrame) -> Flags:
     days = daily.index.to_numpy().astype("datetime64[D]").astype(np.int64)
     counts = [daily["audited"], daily["audit_escapes"], daily["units"] - daily["rejected"], daily["fn"] + daily["tn"]]
     running = np.pad(np.cumsum(counts, axis=1), ((0, 0), (1, 0)))
-    doubted = np.zeros(len(days), bool)
+    biased = np.zeros(len(days), bool)
     for window in _WINDOW_DAYS:
         firsts = np.searchsorted(days, days - window, side="right")
         audited, escapes, passes, verified = running[:, 1:] - running[:, firsts]
         for last in np.flatnonzero((escapes > _IMPOSSIBLE_DEFECT_SHARE * audited) & (verified < passes / 2)):
-            if betaincinv(escapes[last], audited[last] - escapes[last] + 1, _DOUBT) > _IMPOSSIBLE_DEFECT_SHARE:
-                doubted[firsts[last] : last + 1] = True
-    return doubted
+            if betaincinv(escapes[last], audited[last] - escapes[last] + 1, _TAIL) > _IMPOSSIBLE_DEFECT_SHARE:
+                biased[firsts[last] : last + 1] = True
+    return biased

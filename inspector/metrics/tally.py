@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from inspector.core.arrays import Floats
 from inspector.core.arrow_text import coded, combined
 from inspector.core.codes import BREAKDOWN, DEFECT, LABELS
 from inspector.shifts import Calendar
@@ -27,13 +28,13 @@ class Tallies:
     # shift, verdict and labels, the batch last, so that tallies which differ only in a fine label are neighbours.
     counts: pa.Table
     # For each line and truth: the scores of its tallies, one tally after another, each in rising order.
-    scores: dict[tuple[str, int], NDArray[np.float64]]
+    scores: dict[tuple[str, int], Floats]
     # One row for each defect that was passed.
     escapes: pa.Table
 
 
 def tally(rows: pa.Table, day: date, calendar: Calendar) -> Tallies:
-    """The result does not depend on the order of the rows."""
+    """The tallies, scores and escapes of one day's rows, whatever their order."""
     breakdowns = sorted(name for name in rows.column_names if name.startswith(BREAKDOWN))
     names = ("line", *LABELS[:-1], *breakdowns, LABELS[-1])
     labels = {name: coded(rows[name]) for name in names if name in rows.column_names}
@@ -71,9 +72,7 @@ def coarser(counts: pa.Table, labels: Collection[str]) -> pa.Table:
     return joined
 
 
-def _scores_by_tally(
-    scores: NDArray[np.float64], tally_of: NDArray[np.intp], tallies: int
-) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
+def _scores_by_tally(scores: Floats, tally_of: NDArray[np.intp], tallies: int) -> tuple[Floats, NDArray[np.intp]]:
     if (missing := np.isnan(scores)).any():
         scores, tally_of = scores[~missing], tally_of[~missing]
     by_score = np.argsort(scores)
@@ -86,7 +85,7 @@ def _shift_columns(
     names: Sequence[str], lines: NDArray[np.int32], places: NDArray[np.int8], day: date, calendar: Calendar
 ) -> dict[str, pa.Array]:
     pairs, index = np.unique(lines * 128 + places, return_inverse=True)
-    shifts = [calendar.rota(names[pair // 128]).shifts(day)[pair % 128] for pair in pairs.tolist()]
+    shifts = [calendar.shift(names[pair // 128], day.toordinal(), pair % 128) for pair in pairs.tolist()]
     return {
         "shift": pa.array([shift.name for shift in shifts]).take(index),
         "start": pa.array([shift.start for shift in shifts], INSTANT).take(index),

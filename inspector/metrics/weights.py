@@ -9,11 +9,10 @@ from datetime import datetime, timedelta
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from inspector.config import Truth
-from inspector.config.setting_types import plain_word
-from inspector.core.arrays import Floats
+from inspector.config.setting_types import one_of
+from inspector.core.arrays import Flags, Floats
 from inspector.core.codes import DEFECT, GOOD, UNVERIFIED
 from inspector.metrics.groups import Groups, ratio
 
@@ -31,14 +30,11 @@ def weigh(tallies: pd.DataFrame, truth_for: Callable[[str], Truth], now: datetim
     settings = [truth_for(line) for line in tallies["line"].cat.categories]
     line = tallies["line"].cat.codes.to_numpy()
 
-    def is_set_to(choice: str) -> NDArray[np.bool_]:
+    def is_set_to(choice: str) -> Flags:
         return np.asarray(np.array([truth.unverified_passes == choice for truth in settings], bool)[line])
 
-    units, truth, rejected = (
-        tallies["units"].to_numpy(),
-        tallies["truth"].to_numpy(),
-        tallies["rejected"].to_numpy() > 0,
-    )
+    units, truth = tallies["units"].to_numpy(), tallies["truth"].to_numpy()
+    rejected = tallies["rejected"].to_numpy() > 0
     passed, labelled, presumed_good = ~rejected, truth != UNVERIFIED, is_set_to("good")
     checked_pass = passed & (labelled | presumed_good)
     in_audit = checked_pass & (presumed_good | _is_random(tallies, settings))
@@ -71,13 +67,13 @@ def weigh(tallies: pd.DataFrame, truth_for: Callable[[str], Truth], now: datetim
     )
 
 
-def _is_random(tallies: pd.DataFrame, settings: list[Truth]) -> NDArray[np.bool_]:
-    sources = [plain_word(source) for source in tallies["truth_source"].cat.categories]
-    audits = [None if truth.audit is None else set(map(plain_word, truth.audit)) for truth in settings]
-    table = np.array([[audit is None or source in audit for source in sources] for audit in audits], bool)
-    return np.asarray(
-        table.reshape(len(audits), len(sources))[tallies["line"].cat.codes, tallies["truth_source"].cat.codes]
-    )
+def _is_random(tallies: pd.DataFrame, settings: list[Truth]) -> Flags:
+    lines, sources = tallies["line"].cat, tallies["truth_source"].cat
+    table = np.ones((len(settings), len(sources.categories)), bool)
+    for line, truth in enumerate(settings):
+        if truth.audit is not None:
+            table[line] = list(map(one_of(truth.audit), sources.categories))
+    return np.asarray(table[lines.codes, sources.codes])
 
 
 def unit_weights(tallies: pd.DataFrame, groups: Groups) -> tuple[Floats, Floats]:
@@ -95,15 +91,19 @@ def unit_weights(tallies: pd.DataFrame, groups: Groups) -> tuple[Floats, Floats]
     return np.where(covered, weight, 0), pass_weight
 
 
-def next_weight(tallies: pd.DataFrame, weight: Floats, groups: Groups) -> Floats:
-    """What one more checked unit would have weighed in each group. `weight` is NaN for tallies that do not count."""
-    known = np.nan_to_num(weight)
-    units = tallies["units"].to_numpy() * (known > 0)
-    # Each shift counts as much as it adds to the variance, so the thinnest audits count most.
-    stake = units * known
-    # But a shift is not taken to hide more defects than it is likely to hold. Otherwise one whose audit has only
-    # begun to arrive would blur a whole month.
+def next_weights(tallies: pd.DataFrame, groups: Groups, counted: Flags, *weights: Floats) -> list[Floats]:
+    """For each of `weights`: what one more checked unit would have weighed in each group's `counted` tallies."""
+    units = tallies["units"].to_numpy() * counted
     defects = np.nan_to_num(tallies["tp"] * tallies["reject_weight"] + tallies["fn"] * tallies["pass_weight"])
-    mean, defect_rate = (ratio(groups.sum(total), groups.sum(units)) for total in (stake, defects * (known > 0)))
-    most = np.fmax(groups.spread(mean), groups.spread(defect_rate) * tallies["shift_passes"].to_numpy())
-    return ratio(groups.sum(stake * np.fmin(known, most)), groups.sum(stake))
+    group_units, passes = groups.sum(units), tallies["shift_passes"].to_numpy()
+    likely_defects = groups.spread(ratio(groups.sum(defects * counted), group_units)) * passes
+
+    def one_more(weight: Floats) -> Floats:
+        # Each shift counts as much as it adds to the variance, so the thinnest audits count most.
+        variance = units * weight
+        # But a shift is not taken to hide more defects than it is likely to hold. Otherwise one whose audit has only
+        # begun to arrive would blur a whole month.
+        most = np.fmax(groups.spread(ratio(groups.sum(variance), group_units)), likely_defects)
+        return ratio(groups.sum(variance * np.fmin(weight, most)), groups.sum(variance))
+
+    return [one_more(np.where(counted, weight, 0)) for weight in weights]

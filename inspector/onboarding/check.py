@@ -1,7 +1,7 @@
 """Says how the data is being read, and what is wrong. It changes nothing."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -11,14 +11,15 @@ import pyarrow as pa
 
 from inspector.config import Config
 from inspector.config.cron import next_time
-from inspector.config.setting_types import plain_word
+from inspector.config.setting_types import one_of
 from inspector.core.arrow_text import coded, combined
 from inspector.core.codes import DEFECT, GOOD, UNVERIFIED, Reason
 from inspector.core.errors import InspectorError, suggest
 from inspector.delivery.probe import check_channels, unknown_lines
 from inspector.intake.guards import ScoreGap
+from inspector.intake.pull import Progress
 from inspector.onboarding.stores import history_state, index_advice
-from inspector.onboarding.trial import Taken, Trial, take_rows, trial_run
+from inspector.onboarding.trial import RawRows, Trial, read_raw_rows, trial_run
 from inspector.rules.data import data_findings
 from inspector.source import times
 from inspector.source.column_map import EXCLUDE, wanted_fields
@@ -36,76 +37,68 @@ _MEANINGS = {
 }
 
 
-class Heading(str):
-    pass
-
-
-class Problem(str):
-    exit_code = 1
-
-
-class Failure(Problem):
-    """What would stop a run."""
-
-    def __init__(self, error: InspectorError) -> None:
-        self.exit_code = error.exit_code
-
-
-Said = Iterator[str | pd.DataFrame]
+@dataclass(frozen=True)
+class Heading:
+    text: str
 
 
 @dataclass(frozen=True)
-class Check:
-    config: Config
-    now: datetime
-    notify: bool = False
-    progress: Callable[[str], None] = lambda _: None
-
-    def said(self) -> Said:
-        """A failure of one part does not keep the others from being tried."""
-        for part in (self._source, self._history, self._delivery):
-            try:
-                yield from part()
-            except InspectorError as error:
-                yield Failure(error)
-
-    def _source(self) -> Said:
-        config = self.config
-        yield Heading("Source")
-        taken = take_rows(config, self.now, self.progress)
-        yield f"Read {count(taken.rows, 'row')}: {taken.part or 'all that it holds'}."
-        yield from _files(taken.reader) if isinstance(taken.reader, Files) else index_advice(config, taken)
-        if not taken.rows:
-            yield Problem("The source holds no rows. Check the table, query or files.")
-            return
-        yield from _words(taken, config)
-        with trial_run(taken, config, self.now, self.progress) as trial:
-            if trial.rows is not None:
-                yield from _sample_rows(trial.rows, trial)
-                yield from _shifts(trial)
-                yield from _truth(trial.rows, trial)
-                yield from _delay(taken, config)
-            yield from _set_aside(trial)
-            yield from _unmatched(taken, trial)
-            yield from (Problem(wording(finding).message) for finding in data_findings(trial.snapshot, []))
-
-    def _history(self) -> Said:
-        yield Heading("History")
-        yield history_state(self.config)
-
-    def _delivery(self) -> Said:
-        config = self.config
-        yield Heading("Schedule and channels")
-        upcoming = next_time(config.schedule, config.zone, self.now).astimezone(config.zone)
-        yield f"`inspector schedule` would next run at {upcoming:%Y-%m-%d %H:%M}, {config.timezone} time."
-        if not config.alerts.channels:
-            yield "There is no channel, so alerts show only on the pages. Add one under `alerts.channels`."
-        for name, problem in check_channels(config, self.notify).items():
-            fine = "a test message was sent." if self.notify else "the address is well formed. Try it with --notify."
-            yield Problem(problem if name in problem else f"{name}: {problem}") if problem else f"{name}: {fine}"
+class Problem:
+    text: str
+    exit_code: int = 1
+    stops_a_run: bool = False
 
 
-def _files(files: Files) -> Said:
+# Plain text is a remark, and a DataFrame is a table.
+Items = Iterator[Heading | Problem | str | pd.DataFrame]
+
+
+def check_setup(config: Config, now: datetime, notify: bool, progress: Progress) -> Items:
+    """What to show of the source, the history and the channels. A failure of one does not stop the others."""
+    for part in (_source(config, now, progress), _history(config), _delivery(config, now, notify)):
+        try:
+            yield from part
+        except InspectorError as error:
+            yield Problem(str(error), error.exit_code, stops_a_run=True)
+
+
+def _source(config: Config, now: datetime, progress: Progress) -> Items:
+    yield Heading("Source")
+    raw = read_raw_rows(config, now, progress)
+    yield f"Read {count(raw.rows, 'row')}: {raw.part or 'all that it holds'}."
+    yield from _files(raw.reader) if isinstance(raw.reader, Files) else index_advice(config, raw)
+    if not raw.rows:
+        yield Problem("The source holds no rows. Check the table, query or files.")
+        return
+    yield from _words(raw, config)
+    with trial_run(raw, config, now, progress) as trial:
+        if trial.rows is not None:
+            yield from _sample_rows(trial.rows, trial)
+            yield from _shifts(trial)
+            yield from _truth(trial.rows, trial)
+            yield from _delay(raw, config)
+        yield from _set_aside(trial)
+        yield from _unmatched(raw, trial)
+        yield from (Problem(wording(finding).message) for finding in data_findings(trial.snapshot, []))
+
+
+def _history(config: Config) -> Items:
+    yield Heading("History")
+    yield history_state(config)
+
+
+def _delivery(config: Config, now: datetime, notify: bool) -> Items:
+    yield Heading("Schedule and channels")
+    upcoming = next_time(config.schedule, config.zone, now).astimezone(config.zone)
+    yield f"`inspector schedule` would next run at {upcoming:%Y-%m-%d %H:%M}, {config.timezone} time."
+    if not config.alerts.channels:
+        yield "There is no channel, so alerts show only on the pages. Add one under `alerts.channels`."
+    fine = "a test message was sent." if notify else "the address is well formed. Try it with --notify."
+    for name, problem in check_channels(config, notify).items():
+        yield Problem(problem) if problem else f"{name}: {fine}"
+
+
+def _files(files: Files) -> Items:
     source, exports = files.config.source, files.only or ()
     with exports[0].opened(wanted_fields(source).values(), source.encoding, source.sheet) as table:
         yield f"{count(len(exports), 'file')}. The newest, {exports[0].path.name}, is read as {table.form}."
@@ -113,19 +106,19 @@ def _files(files: Files) -> Said:
         yield f"{count(replaced, 'further row')} in older files gave way to newer exports of the same time."
 
 
-def _counted(taken: Taken, name: str) -> Counter[str]:
+def _counted(raw: RawRows, name: str) -> Counter[str]:
     found: Counter[str] = Counter()
-    for chunk in taken.chunks:
+    for chunk in raw.chunks:
         column = coded(chunk[name])
         found.update(dict(zip(column.values.to_pylist(), np.bincount(column.codes).tolist(), strict=True)))
     return found
 
 
-def _words(taken: Taken, config: Config) -> Said:
+def _words(raw: RawRows, config: Config) -> Items:
     source = config.source
     for role, meanings in _MEANINGS.items():
         if column := getattr(source.columns, role):
-            known, seen = vocabulary(getattr(source.values, role)), _counted(taken, role)
+            known, seen = vocabulary(getattr(source.values, role)), _counted(raw, role)
             yield Heading(f"Words for the {role}, in '{column}'")
             rows = [(w[:40] or "(empty)", meanings[known.meaning(w)], n) for w, n in seen.most_common(_WORDS_SHOWN)]
             yield pd.DataFrame(rows, columns=["value", "read as", "rows"])
@@ -133,23 +126,22 @@ def _words(taken: Taken, config: Config) -> Said:
                 yield f"And {count(len(seen) - _WORDS_SHOWN, 'rarer value')}."
     if source.columns.score:
         yield Heading(f"Scores, in '{source.columns.score}'")
-        yield f"A higher score means {source.higher_score_is}."
+        yield f"A higher score means {source.scale}."
         if not source.columns.verdict:
             yield f"A unit counts as rejected at {source.threshold:g} or {source.scale.rejects}."
 
 
-def _sample_rows(rows: pa.Table, trial: Trial) -> Said:
+def _sample_rows(rows: pa.Table, trial: Trial) -> Items:
     config = trial.snapshot.config
     cell = rows["rejected"].to_numpy() * 3 + rows["truth"].to_numpy()
     # The last row of each kind, so that rejects and escapes show too.
     kinds = len(cell) - 1 - np.unique(cell[::-1], return_index=True)[1]
     shown = rows.take(np.union1d(kinds, np.linspace(0, len(cell) - 1, _SAMPLE_ROWS - 2).astype(int))).to_pandas()
-    days = shown["day"].map(lambda ordinal: datetime.fromordinal(ordinal).date())
-    places = zip(shown["line"], days, shown["place"], strict=True)
+    shifts = list(map(trial.snapshot.calendar.shift, shown["line"], shown["day"], shown["place"]))
     table = {
         "plant time": pd.to_datetime(shown["time"], unit="us", utc=True).dt.tz_convert(config.zone),
-        "production day": days.map(str),
-        "shift": [trial.snapshot.calendar.rota(line).shifts(day)[place].name for line, day, place in places],
+        "production day": [str(shift.day) for shift in shifts],
+        "shift": [shift.name for shift in shifts],
         **{name: shown[name] for name in ("line", "batch", "unit") if getattr(config.source.columns, name)},
         "score": config.source.scale.convert(shown["score"]).map("{:.6g}".format, na_action="ignore"),
         "verdict": shown["rejected"].map(_MEANINGS["verdict"]),
@@ -159,33 +151,32 @@ def _sample_rows(rows: pa.Table, trial: Trial) -> Said:
     yield pd.DataFrame(table).sort_values("plant time")
 
 
-def _shifts(trial: Trial) -> Said:
+def _shifts(trial: Trial) -> Items:
     shifts = trial.snapshot.shifts
     starts = shifts.assign(starts=shifts["start"].dt.strftime("%H:%M"), ends=shifts["end"].dt.strftime("%H:%M"))
-    table = starts.groupby(["starts", "ends", "shift"], observed=True).agg(
-        days=("day", "nunique"), units=("units", "sum")
-    )
+    by_start = starts.groupby(["starts", "ends", "shift"], observed=True)
+    table = by_start.agg(days=("day", "nunique"), units=("units", "sum"))
     yield Heading(f"Shifts, {shifts['day'].min():%Y-%m-%d} to {shifts['day'].max():%Y-%m-%d}")
     yield table.reset_index()[["shift", "starts", "ends", "days", "units"]]
 
 
-def _truth(rows: pa.Table, trial: Trial) -> Said:
+def _truth(rows: pa.Table, trial: Trial) -> Items:
     def share(part: int, whole: int) -> str:
         return f"{part:,} ({percent(part / whole)})" if whole else "0"
 
     lines = trial.snapshot.select().counts(["line"])
     table = [
         {
-            "line": line.line or "(all)",
-            "units": line.units,
-            "rejected": share(line.rejected, line.units),
-            "rejects checked": share(line.tp + line.fp, line.rejected),
-            "passes checked": share(line.verified - line.tp - line.fp, line.units - line.rejected),
-            "caught": line.tp,
-            "escapes": line.fn,
-            "recall": line.status if pd.isna(line.recall) else percent(line.recall),
+            "line": line["line"] or "(all)",
+            "units": line["units"],
+            "rejected": share(line["rejected"], line["units"]),
+            "rejects checked": share(line["tp"] + line["fp"], line["rejected"]),
+            "passes checked": share(line["verified"] - line["tp"] - line["fp"], line["units"] - line["rejected"]),
+            "caught": line["tp"],
+            "escapes": line["fn"],
+            "recall": line["status"] if pd.isna(line["recall"]) else percent(line["recall"]),
         }
-        for line in lines.itertuples()
+        for line in lines.to_dict("records")
     ]
     yield Heading("Truth")
     yield pd.DataFrame(table)
@@ -194,8 +185,8 @@ def _truth(rows: pa.Table, trial: Trial) -> Said:
     yield from _audit(rows.filter(rows["rejected"].to_numpy() != DEFECT), trial)
 
 
-def _audit(passes: pa.Table, trial: Trial) -> Said:
-    """In a random sample, audited passes score like the other passes of their shift."""
+def _audit(passes: pa.Table, trial: Trial) -> Items:
+    """Whether each line's audit looks random: its audited passes should score like the other passes of their shift."""
     config, fine = trial.snapshot.config, []
     lines = coded(passes["line"])
     for code, line in enumerate(lines.values.to_pylist()):
@@ -204,19 +195,18 @@ def _audit(passes: pa.Table, trial: Trial) -> Said:
             continue
         audited = checked = own["truth"].to_numpy() != UNVERIFIED
         if truth.audit is not None:
-            sources, words = coded(own["truth_source"]), set(map(plain_word, truth.audit))
-            audited = checked & np.array([plain_word(w) in words for w in sources.values.to_pylist()])[sources.codes]
+            audited = checked & coded(own["truth_source"]).map(one_of(truth.audit), np.bool_)
         shift = combined([own["day"].to_numpy() - own["day"].to_numpy().min(), own["place"].to_numpy()])
         members = np.split(np.argsort(shift, kind="stable"), np.cumsum(np.bincount(shift))[:-1])
         scores, classes = own["score"].to_numpy(), audited.astype(np.int8)
-        lean = sum((ScoreGap.of(scores[rows], classes[rows]) for rows in members), ScoreGap())
-        if lean.direction and not checked.all():
+        gap = sum((ScoreGap.of(scores[rows], classes[rows]) for rows in members), ScoreGap())
+        if gap.direction and not checked.all():
             yield Problem(
-                f"{line_name(line)}: its audited passes score {'more' if lean.direction > 0 else 'less'} like defects "
+                f"{line_name(line)}: its audited passes score {'more' if gap.direction > 0 else 'less'} like defects "
                 "than its other passes, so they are not a random sample and recall would be wrong. Mark the random "
                 "audit with `truth_source` and `truth.audit`, or set `truth.unverified_passes`."
             )
-        elif lean.weight and audited.sum() >= 30:
+        elif gap.weight and audited.sum() >= 30:
             fine.append(line)
         elif audited.any() and not checked.all():
             yield f"{line_name(line)}: there are too few scored audits to tell whether they are a random sample."
@@ -225,11 +215,10 @@ def _audit(passes: pa.Table, trial: Trial) -> Said:
         yield f"Audited passes score like the other passes{where}, as a random sample would."
 
 
-def _delay(taken: Taken, config: Config) -> Said:
+def _delay(raw: RawRows, config: Config) -> Items:
     known, delays = vocabulary(config.source.values.truth), []
-    for chunk in taken.chunks if "changed_at" in taken.chunks[0].schema.names else ():
-        words = coded(chunk["truth"])
-        labelled = np.array([known.meaning(word) in (DEFECT, GOOD) for word in words.values.to_pylist()])[words.codes]
+    for chunk in raw.chunks if "changed_at" in raw.chunks[0].schema.names else ():
+        labelled = np.isin(coded(chunk["truth"]).map(known.meaning, np.int8), (DEFECT, GOOD))
         try:
             reader = times.TimeReader(config.source_zone, config.source.time_format)
             made, changed = (reader.read(chunk[name]) for name in ("time", "changed_at"))
@@ -245,13 +234,13 @@ def _delay(taken: Taken, config: Config) -> Said:
         yield f"Set `truth.settles_after: {most.days + 1}d`, so that a shift stays provisional until its truth is in."
 
 
-def _set_aside(trial: Trial) -> Said:
+def _set_aside(trial: Trial) -> Items:
     aside, census = trial.snapshot.set_aside, trial.census
     yield Heading("Rows that would be set aside")
     table = []
     for reason, found in aside.groupby("reason", observed=True):
         examples = ", ".join(repr(value) for value in found["value"].unique()[:3] if value)
-        table.append((int(found["rows"].sum()), REASONS[Reason(reason)], examples))
+        table.append((int(found["rows"].sum()), REASONS[Reason(str(reason))], examples))
     yield pd.DataFrame(table, columns=["rows", "why", "such as"]) if table else "None."
     if trial.rows is None:
         yield Problem("Every row would be set aside, so there would be nothing to measure.")
@@ -264,17 +253,17 @@ def _set_aside(trial: Trial) -> Said:
         )
 
 
-def _unmatched(taken: Taken, trial: Trial) -> Said:
-    """A mistyped name in the config would otherwise just do nothing."""
+def _unmatched(raw: RawRows, trial: Trial) -> Items:
+    """The lines and words that the config names and the rows lack. A mistyped one would otherwise just do nothing."""
     config, lines = trial.snapshot.config, sorted(trial.census.lines)
     # Part of a source need not show every line.
-    worded = str if taken.part else Problem
+    worded: type[str] | type[Problem] = str if raw.part else Problem
     for name, line in config.lines.items():
         if name not in lines and not line.retired:
             yield worded(f"`lines.{name}`: the rows read have no such line. {suggest(name, filter(None, lines))}")
-    yield from map(worded, unknown_lines(config, lines))
+    yield from (worded(text) for text in unknown_lines(config, lines))
     for column, listed in config.source.exclude.items():
-        seen = _counted(taken, EXCLUDE + column)
+        seen = _counted(raw, EXCLUDE + column)
         for word in listed:
-            if plain_word(word) not in map(plain_word, seen):
+            if not one_of(seen)(word):
                 yield f"`source.exclude`: no row read has '{word}' in '{column}'. {suggest(word, filter(None, seen))}"

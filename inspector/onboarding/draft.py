@@ -14,6 +14,7 @@ import yaml
 from inspector.core.arrow_text import as_text
 from inspector.core.codes import DEFECT, GOOD, UNVERIFIED
 from inspector.core.errors import ConfigError
+from inspector.core.scale import ScoreScale
 from inspector.intake.guards import ScoreGap
 from inspector.onboarding.meanings import Classes, WordGuess, audit_words, read_words, trial_rows
 from inspector.onboarding.names import PLAIN, name_fit
@@ -24,28 +25,14 @@ from inspector.source.values import ScoreReader
 
 MARK = "CHECK"
 _SHIFTS = {"day": "06:00", "swing": "14:00", "night": "22:00"}
-_ROLE_WORDS = {
-    "time": "the date and time of the inspection",
-    "truth": "what a later check found, empty until then",
-    "verdict": "what the line did: reject or pass",
-    "score": "the model's score",
-    "line": "the production line",
-    "batch": "the batch or lot",
-    "unit": "the unit's serial number",
-    "truth_source": "how the truth was found",
-    "model": "the version of the classifier",
-    "product": "the product",
-    "defect_type": "the kind of defect",
-    "changed_at": "when the row last changed",
-}
 
 
 @dataclass(frozen=True)
 class Setting:
-    """One line of the config."""
+    """One line of the config. Without a key, it is a comment or a blank line."""
 
-    depth: int
-    key: str
+    depth: int = 0
+    key: str = ""
     value: Any = None
     note: str = ""
     unsure: bool = False
@@ -53,13 +40,16 @@ class Setting:
     offered: bool = False
 
     def __str__(self) -> str:
+        if not self.key:
+            return self.note and f"# {self.note}"
         line = f"{'  ' * self.depth}{'# ' * self.offered}{self.key}: {_flow(self.value)}".rstrip()
         note = "".join(letter if letter.isprintable() else " " for letter in self.note)
         return f"{line:<38}  # {f'{MARK}: ' * self.unsure}{note}" if note else line
 
 
-def draft_config(sample: SourceSample, zone: str) -> str:
-    columns = [SampleColumn(name, cells) for name, cells in sample.rows.items()]
+def draft_config(sample: SourceSample, zone: str) -> list[Setting]:
+    """The lines of a config, guessed from the sample."""
+    columns = [SampleColumn(name, sample.rows[name]) for name in sample.rows.columns]
     chosen = choose_columns(columns)
     sources = chosen.pop("truth_source", None)
     used = {role: choice.column for role, choice in chosen.items()}
@@ -71,10 +61,14 @@ def draft_config(sample: SourceSample, zone: str) -> str:
     if sources and audit:
         chosen["truth_source"] = sources
     instants, time_format = _read_times(used["time"], zone) if "time" in used else (None, None)
-    settings = [
+    return [
+        Setting(note=f"Look at each line marked {MARK}, then run: inspector check"),
+        Setting(note="docs/config.md lists every key."),
+        Setting(),
         Setting(0, "timezone", zone, "the plant's zone, like Asia/Seoul. Taken from this computer", unsure=True),
         _shifts(spare, instants, zone),
-        Setting(0, "\nsource"),
+        Setting(),
+        Setting(0, "source"),
         *_place(sample),
         Setting(1, "columns", note="ours: yours"),
         *_columns(chosen, spare),
@@ -83,14 +77,14 @@ def draft_config(sample: SourceSample, zone: str) -> str:
         *_exclude(spare),
         *_values({"verdict": verdicts, "truth": truths}),
         *(_score(used["score"], rejected, truths, has_verdict=bool(verdicts)) if "score" in used else ()),
-        Setting(0, "\ntruth"),
+        Setting(),
+        Setting(0, "truth"),
         *_truth(rejected, truths, audit),
-        Setting(0, "\nalerts"),
+        Setting(),
+        Setting(0, "alerts"),
         Setting(1, "recall_target", "0.90", "alert when recall is shown to be under this", offered=True),
         Setting(1, "channels", {"quality": "${QUALITY_MAIL_URL}"}, "where alerts go: docs/operating.md", offered=True),
     ]
-    opening = f"# Look at each line marked {MARK}, then run: inspector check\n# docs/config.md lists every key.\n\n"
-    return opening + "\n".join(map(str, settings)) + "\n"
 
 
 def _place(sample: SourceSample) -> Iterator[Setting]:
@@ -105,13 +99,13 @@ def _place(sample: SourceSample) -> Iterator[Setting]:
 
 def _columns(chosen: Mapping[str, RoleGuess], spare: list[SampleColumn]) -> Iterator[Setting]:
     needed = {"time", "truth", *(() if "score" in chosen else ["verdict"])}
-    for role in ROLES:
+    for role, holds in ROLES.items():
         if choice := chosen.get(role):
             rivals = f". Or is it {' or '.join(choice.rivals[:4])}?" if choice.rivals else ""
-            yield Setting(2, role, choice.column.name, _ROLE_WORDS[role] + rivals, unsure=not choice.sure)
+            yield Setting(2, role, choice.column.name, holds + rivals, unsure=not choice.sure)
         elif role in needed:
             names = ", ".join(column.name for column in spare[:20]) or "none"
-            yield Setting(2, role, None, f"name the column with {_ROLE_WORDS[role]}. Unused: {names}", unsure=True)
+            yield Setting(2, role, None, f"name the column with {holds}. Unused: {names}", unsure=True)
 
 
 def _read_times(column: SampleColumn, zone: str) -> tuple[times.Micros | None, Setting | None]:
@@ -131,7 +125,7 @@ def _read_times(column: SampleColumn, zone: str) -> tuple[times.Micros | None, S
 
 
 def _shifts(spare: list[SampleColumn], instants: times.Micros | None, zone: str) -> Setting:
-    """A column that names the shift shows when each one starts, if each has its own part of the day."""
+    """The `shifts` line: from a column that names the shift, if each has its own part of the day, else a default."""
     note = "when each starts. The first starts the production day"
     for column in spare:
         if instants is not None and name_fit("shift", column.name) == PLAIN and 1 < len(column.counts) <= 4:
@@ -141,8 +135,8 @@ def _shifts(spare: list[SampleColumn], instants: times.Micros | None, zone: str)
             owners = table.idxmax(axis=1)
             starts = owners[owners != np.roll(owners, 1)]
             if starts.is_unique and len(starts) == len(column.counts):
-                ordered = sorted(starts.items(), key=lambda start: (start[0] - 8) % 48)
-                pattern = {name: f"{half // 2:02d}:{half % 2 * 30:02d}" for half, name in ordered}
+                halves = sorted(starts.index, key=lambda half: (half - 8) % 48)
+                pattern = {starts[half]: f"{half // 2:02d}:{half % 2 * 30:02d}" for half in halves}
                 return Setting(0, "shifts", pattern, f"{note}. Taken from '{column.name}'", unsure=True)
     return Setting(0, "shifts", _SHIFTS, note, unsure=True)
 
@@ -159,15 +153,15 @@ def _exclude(spare: list[SampleColumn]) -> Iterator[Setting]:
         yield Setting(1, "exclude", {c.name: marks for c, marks in found.items()}, note, unsure=True, offered=True)
 
 
-def _values(readings: Mapping[str, WordGuess | None]) -> Iterator[Setting]:
-    doubtful = {role: reading for role, reading in readings.items() if reading and reading.doubt}
+def _values(guesses: Mapping[str, WordGuess | None]) -> Iterator[Setting]:
+    doubtful = {role: guess for role, guess in guesses.items() if guess and guess.doubt}
     if doubtful:
         yield Setting(1, "values", note="what your words mean")
-    for role, reading in doubtful.items():
+    for role, guess in doubtful.items():
         # The usual reading of 1 and 0 stays unset, so that a run still stops if the data contradicts it.
-        note = reading.doubt + ("" if reading.words else ". Unless you say otherwise, 1 or true means defect")
-        words = reading.words or {"defect": ["1"], "good": ["0"]}
-        yield Setting(2, role, words, note, unsure=True, offered=not reading.words)
+        note = guess.doubt + ("" if guess.words else ". Unless you say otherwise, 1 or true means defect")
+        words = guess.words or {"defect": ["1"], "good": ["0"]}
+        yield Setting(2, role, words, note, unsure=True, offered=not guess.words)
 
 
 def _score(column: SampleColumn, rejected: Classes, truths: WordGuess | None, has_verdict: bool) -> Iterator[Setting]:
@@ -179,9 +173,9 @@ def _score(column: SampleColumn, rejected: Classes, truths: WordGuess | None, ha
         yield Setting(1, "decimal", ",", note, unsure=True, offered=True)
     by_truth, by_verdict = ScoreGap.of(scores, truths.classes) if truths else ScoreGap(), ScoreGap.of(scores, rejected)
     plainly = by_truth.direction or by_verdict.direction
-    higher = "good" if (plainly or (by_truth + by_verdict).excess) < 0 else "defect"
+    scale = ScoreScale.GOOD if (plainly or (by_truth + by_verdict).excess) < 0 else ScoreScale.DEFECT
     note = "seen in the data" if plainly else "does a higher score mean defect, or good? The sample does not settle it"
-    yield Setting(1, "higher_score_is", higher, note, unsure=not plainly)
+    yield Setting(1, "higher_score_is", scale.value, note, unsure=not plainly)
     if not has_verdict:
         low, high = np.nanmin(scores, initial=np.inf), np.nanmax(scores, initial=-np.inf)
         middle = "0" if low < 0 else "0.5" if high <= 1 else "50" if high <= 100 else None

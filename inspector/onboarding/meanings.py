@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from inspector.config import Words
 from inspector.config.setting_types import plain_word
+from inspector.core.arrays import Flags
 from inspector.core.codes import DEFECT, GOOD, UNVERIFIED
 from inspector.onboarding.names import PLAIN, name_fit
 from inspector.onboarding.roles import USUAL, SampleColumn
@@ -41,7 +42,7 @@ class WordGuess:
 
 
 def read_words(column: SampleColumn, rejected: Classes | None) -> WordGuess:
-    """Defects are rare among verdicts, and among truths they go with rejects."""
+    """A guess at what the column's words mean. Defects are rare among verdicts, and among truths go with rejects."""
     counts = column.counts
     digits = {word for word in counts.index if plain_word(word) in DIGITS}
     meanings = {word: UNREADABLE if word in digits else _likely(word) for word in counts.index}
@@ -62,7 +63,7 @@ def read_words(column: SampleColumn, rejected: Classes | None) -> WordGuess:
         words["defect"] = [ANY_OTHER]
     known = vocabulary(Words.model_validate(words))
     classes = column.cells.map({word: known.meaning(word) for word in column.cells.unique()}).to_numpy(np.int8)
-    seen = ", ".join(f"{word[:30]} ({rows:,})" for word, rows in counts.head(8).items())
+    seen = ", ".join(f"{word!s:.30} ({rows:,})" for word, rows in counts.head(8).items())
     return WordGuess(words, classes, f"'{column.name}' holds {seen}" if unusual or digits else "")
 
 
@@ -98,7 +99,7 @@ def trial_rows(columns: list[SampleColumn]) -> Iterator[tuple[SampleColumn, list
             yield column, marks
 
 
-def audit_words(sources: SampleColumn, passed: NDArray[np.bool_]) -> list[str]:
+def audit_words(sources: SampleColumn, passed: Flags) -> list[str]:
     of_passes: pd.Series = sources.cells[passed]
     return [
         word for word in of_passes.unique() if re.search("audit|random|sampl|샘플|무작위|랜덤|표본|발췌", word.lower())

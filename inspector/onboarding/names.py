@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from inspector.source.column_map import plain_name
 
@@ -21,64 +22,62 @@ _RESULT = (
     r"판정|결과|양불|합부|불량"
 )
 
-# For each role: names that say it plainly, names that hint at it, and names that rule it out.
-_SIGNS = {
-    "time": (
+
+class _Patterns(NamedTuple):
+    """Names that say a role plainly, names that hint at it, and names that rule it out."""
+
+    plain: str
+    hinted: str = ""
+    ruled_out: str = ""
+
+
+_NAMES = {
+    "time": _Patterns(
         r"insp|\btest|measur|timestamp|^(date ?)?time$|검사|측정",
         r"time|date|\b(at|ts|dt|dttm)\b|일시|시각|시간|일자|날짜",
         _LATER,
     ),
-    "changed_at": (_LATER, "", ""),
-    "verdict": (_MACHINE, _RESULT, rf"{_HUMAN}|version|\bver\b|\bby\b|버전"),
-    "truth": (
+    "changed_at": _Patterns(_LATER),
+    "verdict": _Patterns(_MACHINE, _RESULT, rf"{_HUMAN}|version|\bver\b|\bby\b|버전"),
+    "truth": _Patterns(
         _HUMAN,
         rf"label|target|라벨|레이블|{_RESULT}",
         rf"{_MACHINE}|\bby\b|source|method|(operator|er) (id|name)|^operator$|자$|방법|구분",
     ),
-    "score": (
+    "score": _Patterns(
         r"score|prob|confidence|\bconf\b|anomal|logit|likelihood|점수|확률|스코어|신뢰도",
         rf"decision|\bp\b|{_MACHINE}",
         r"thresh|cut|version|임계|기준",
     ),
-    "line": (r"\bline|라인|호기", r"station|machine|equip|\beqp|\bcell$|설비|장비", r"result|speed|판정|결과"),
-    "batch": (r"\blot|batch|로트|배치|롯트", r"work ?order|\bwo\b|작업 ?지시", r"size|qty|수량"),
-    "unit": (
+    "line": _Patterns(r"\bline|라인|호기", r"station|machine|equip|\beqp|\bcell$|설비|장비", r"result|speed|판정|결과"),
+    "batch": _Patterns(r"\blot|batch|로트|배치|롯트", r"work ?order|\bwo\b|작업 ?지시", r"size|qty|수량"),
+    "unit": _Patterns(
         r"serial|\bs ?n\b|barcode|^unit|cell (id|no)|시리얼|일련|바코드|셀 ?(id|번호)",
         r"\b(id|uid|uuid)\b|image|file|path",
-        "",
     ),
-    "truth_source": (
+    "truth_source": _Patterns(
         r"(truth|label|check|audit|review|verif)\w* (source|by|type|method|kind)|"
-        r"(검사|확인|검증|재검) ?(방법|구분|유형|경로)",
-        "",
-        "",
+        r"(검사|확인|검증|재검) ?(방법|구분|유형|경로)"
     ),
-    "model": (
+    "model": _Patterns(
         r"(model|ai|algo\w*|recipe) ?(ver|rev)|^model$|(모델|알고리즘) ?버전",
         r"version|^model (id|name)$|버전|^모델명?$",
-        "",
     ),
-    "product": (
+    "product": _Patterns(
         r"product(?!ion)|part (no|num|id|code|name)|\bsku\b|\bitem|품번|품목|제품|품명|기종|차종",
         r"^part$",
         r"kind|serial|구분",
     ),
-    "defect_type": (
-        r"(defect|\bng|fail\w*|reject) (type|code|class|name|mode|reason|cat)|불량 ?(유형|코드|명|종류|항목|내용)",
-        "",
-        "",
+    "defect_type": _Patterns(
+        r"(defect|\bng|fail\w*|reject) (type|code|class|name|mode|reason|cat)|불량 ?(유형|코드|명|종류|항목|내용)"
     ),
-    "shift": (r"shift|근무|교대|주야", "", ""),
-    "breakdown": (
-        r"mou?ld|cavity|crew|team|\bdie\b|tool|fixture|\bjig|lane|camera|supplier|금형|캐비티|작업조|지그|공급",
-        "",
-        "",
+    "shift": _Patterns(r"shift|근무|교대|주야"),
+    "breakdown": _Patterns(
+        r"mou?ld|cavity|crew|team|\bdie\b|tool|fixture|\bjig|lane|camera|supplier|금형|캐비티|작업조|지그|공급"
     ),
-    "trial": (
+    "trial": _Patterns(
         r"trial|\btry|master|golden|dummy|warm ?up|calib|set ?up|\bis (test|sample)|"
-        r"시사출|시타|시험|시생산|마스터|더미|테스트",
-        "",
-        "",
+        r"시사출|시타|시험|시생산|마스터|더미|테스트"
     ),
 }
 PLAIN, HINTED, UNSAID, RULED_OUT = 2, 1, 0, -1
@@ -90,7 +89,7 @@ _SPARE_TABLE = r"bak|backup|old|copy|te?mp|archive|staging|백업"
 
 def name_fit(role: str, name: str) -> int:
     words = _spaced(name)
-    plain, hinted, ruled_out = (bool(pattern and re.search(pattern, words)) for pattern in _SIGNS[role])
+    plain, hinted, ruled_out = (bool(pattern and re.search(pattern, words)) for pattern in _NAMES[role])
     if words == role.replace("_", " "):
         return PLAIN
     return RULED_OUT if ruled_out else PLAIN if plain else HINTED if hinted else UNSAID

@@ -9,11 +9,11 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from inspector.config import Words
 from inspector.config.setting_types import plain_word
 from inspector.core import limits
+from inspector.core.arrays import Floats
 from inspector.core.arrow_text import as_text
 from inspector.core.codes import UNVERIFIED
 from inspector.core.errors import ConfigError
@@ -23,11 +23,21 @@ from inspector.source.column_map import CLOCK, with_whole_time
 from inspector.source.values import UNREADABLE, ScoreReader, vocabulary
 
 USUAL = vocabulary(Words())
-# In the order in which they choose, where two want a column equally.
-ROLES = (
-    *("time", "truth", "verdict", "score", "line", "batch", "unit"),
-    *("truth_source", "model", "product", "defect_type", "changed_at"),
-)
+# What each role's column holds. Where two roles fit a column equally, the earlier gets it.
+ROLES = {
+    "time": "the date and time of the inspection",
+    "truth": "what a later check found, empty until then",
+    "verdict": "what the line did: reject or pass",
+    "score": "the model's score",
+    "line": "the production line",
+    "batch": "the batch or lot",
+    "unit": "the unit's serial number",
+    "truth_source": "how the truth was found",
+    "model": "the version of the classifier",
+    "product": "the product",
+    "defect_type": "the kind of defect",
+    "changed_at": "when the row last changed",
+}
 _GLIMPSE = 500
 
 
@@ -38,13 +48,13 @@ class SampleColumn:
 
     @cached_property
     def counts(self) -> pd.Series:
-        """Of the values that say something, commonest first."""
+        """How often each value occurs, commonest first, without blanks and words for a missing value."""
         counts = self.cells.value_counts()
         if len(counts) > limits.VALUES:
             return counts.drop("", errors="ignore")
         counts = counts[[USUAL.meaning(word) != UNVERIFIED for word in counts.index]]
         plain = np.array([plain_word(word) for word in counts.index], object)
-        return counts.groupby(plain, sort=False).transform("sum")[~pd.Index(plain).duplicated()]
+        return pd.Series(counts.groupby(plain, sort=False).transform("sum")[~pd.Index(plain).duplicated()])
 
     @property
     def filled(self) -> float:
@@ -87,7 +97,7 @@ class SampleColumn:
         known = self.counts[[USUAL.meaning(word) != UNREADABLE for word in self.counts.index]]
         return bool(known.sum() > self.counts.sum() / 2)
 
-    def scores(self) -> NDArray[np.float64]:
+    def scores(self) -> Floats:
         try:
             return ScoreReader().read(as_text(pa.array(self.cells)))[0]
         except ConfigError:
@@ -121,7 +131,7 @@ def choose_columns(columns: list[SampleColumn]) -> dict[str, RoleGuess]:
 
 
 def _fit(role: str, column: SampleColumn) -> float:
-    """PLAIN or more where name and values agree; 0 or less where the column cannot play the role."""
+    """How well a column fits a role: PLAIN or more where name and values agree, and 0 or less where it cannot."""
     named, distinct = name_fit(role, column.name), len(column.counts)
     if role == "time":
         is_time = (column.is_time and not column.is_date) or column.has_short_year
@@ -146,7 +156,7 @@ def _fit(role: str, column: SampleColumn) -> float:
 
 
 def _outcome_fit(role: str, column: SampleColumn, named: int) -> float:
-    """Every unit has a verdict, while truth is often missing."""
+    """How well a column fits verdict or truth. Every unit has a verdict, while truth is often missing."""
     if len(column.counts) > (6 if role == "verdict" else 60):
         return 0
     if column.counts.empty:

@@ -30,6 +30,8 @@ _PATIENCE = timedelta(seconds=25)
 _LONGEST_CELL = 500
 _DATABASE_FILES = {".db": "sqlite", ".sqlite": "sqlite", ".sqlite3": "sqlite", ".db3": "sqlite", ".duckdb": "duckdb"}
 _SYSTEM_SCHEMAS = ("information_schema", "sys", "guest")
+_PASSWORD = re.compile(r"(://[^:/]*:)(.*?)(?=@[^@/?]*(?:[/?]|$))")
+_SECRET_OPTION = re.compile(rf"([?&](\w*(?:{SECRET_PARAMETER})\w*)=)([^&]*)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,7 @@ class SourceSample:
 
 
 def take_sample(source: str, table: str | None, folder: Path, encoding: str | None, sheet: str | None) -> SourceSample:
-    """`source` is relative to the working folder, and the result to `folder`, where the config will be."""
+    """A sample of `source`, a path from the working folder. Paths in the result are from the config's `folder`."""
     if "://" not in source and (backend := _DATABASE_FILES.get(Path(source).suffix.lower())):
         source = f"{backend}:///{source}"
     if "://" in source:
@@ -102,7 +104,7 @@ def _likely_tables(connection: sa.Connection) -> list[str]:
 
 
 def _both_ends(connection: sa.Connection, table: str) -> list[pa.RecordBatch]:
-    """Old rows have their truth. New ones show today's words, and those for truth that is still to come."""
+    """The table's first and last rows. Old rows have their truth, and new ones show the words in use today."""
 
     def fetch(names: list[str], rows: int, *order: sa.ColumnElement[Any]) -> dict[str, tuple[Any, ...]]:
         columns = [sql.column_named(name, connection.dialect) for name in names]
@@ -122,7 +124,7 @@ def _both_ends(connection: sa.Connection, table: str) -> list[pa.RecordBatch]:
 
 
 def _cheap_order(connection: sa.Connection, table: str) -> sa.ColumnElement[Any] | None:
-    """What is likely to rise with time, and needs no sort."""
+    """A column that is likely to rise with time and needs no sort, if there is one."""
     indexed = indexed_columns(connection, sql.table_named(table))
     if indexed:
         return sql.column_named(max(indexed, key=lambda name: name_fit("time", name)), connection.dialect)
@@ -150,14 +152,14 @@ def _joined(parts: list[pd.DataFrame], where: str) -> pd.DataFrame:
 
 
 def _relative(path: Path, folder: Path) -> str:
-    """A path inside the config's folder moves along with it."""
+    """The path relative to `folder` if it lies inside, so that it moves with the config, and otherwise in full."""
     whole = Path(os.path.normpath(Path.cwd() / os.path.expanduser(path)))  # noqa: PTH111
     inside = whole.is_relative_to(folder)
     return (whole.relative_to(folder) if inside else whole).as_posix()
 
 
 def _without_secrets(address: str) -> tuple[str, list[str]]:
-    """Works on the address as typed, so that a ${NAME} in it stays."""
+    """The address with a ${NAME} in place of each secret, and those names. One that was typed stays."""
     variables = []
 
     def stand_in(before: str, secret: str, name: str) -> str:
@@ -167,15 +169,5 @@ def _without_secrets(address: str) -> tuple[str, list[str]]:
         return f"{before}${{{name}}}"
 
     if parse_url(expand(address), "source.url").password:
-        address = re.sub(
-            r"(://[^:/]*:)(.*?)(?=@[^@/?]*(?:[/?]|$))",
-            lambda m: stand_in(m[1], m[2], "SOURCE_PASSWORD"),
-            address,
-            count=1,
-        )
-    return re.sub(
-        rf"([?&](\w*(?:{SECRET_PARAMETER})\w*)=)([^&]*)",
-        lambda m: stand_in(m[1], m[3], f"SOURCE_{m[2].upper()}"),
-        address,
-        flags=re.IGNORECASE,
-    ), variables
+        address = _PASSWORD.sub(lambda m: stand_in(m[1], m[2], "SOURCE_PASSWORD"), address, count=1)
+    return _SECRET_OPTION.sub(lambda m: stand_in(m[1], m[3], f"SOURCE_{m[2].upper()}"), address), variables

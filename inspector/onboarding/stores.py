@@ -11,7 +11,7 @@ from inspector.core.errors import InspectorError, first_line
 from inspector.core.urls import database_file
 from inspector.history.database import history_url, stored_revision
 from inspector.history.schema import REVISION
-from inspector.onboarding.trial import Taken
+from inspector.onboarding.trial import RawRows
 from inspector.source import sql
 from inspector.source.column_map import CLOCK, match_fields, plain_name
 from inspector.source.plant_database import WITH_INDEXES, Database, column_names, connect, example_of, indexed_columns
@@ -35,10 +35,10 @@ def history_state(config: Config) -> str:
     return f"{path or f'The database {url.database}'} {state}."
 
 
-def index_advice(config: Config, taken: Taken) -> Iterator[str]:
-    """A nightly run asks only for ranges of `time` and `changed_at`."""
+def index_advice(config: Config, raw: RawRows) -> Iterator[str]:
+    """Sentences on whether `time` and `changed_at` have an index, since a nightly run asks for ranges of them."""
     source, url = config.source, Database(config).url
-    if url.get_backend_name() not in WITH_INDEXES or not taken.rows:
+    if url.get_backend_name() not in WITH_INDEXES or not raw.rows:
         return
     with connect(url, source.timeout) as connection:
         present = column_names(connection, source.table, source.query)

@@ -1,7 +1,7 @@
 """A trial run: the job's own path over a bounded part of the source, into a history in memory."""
 
-from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import accumulate
@@ -12,7 +12,7 @@ from inspector.analysis.snapshot import Snapshot
 from inspector.config import Config
 from inspector.config.model import RECENT
 from inspector.history.database import open_history
-from inspector.intake.ingest import update_history
+from inspector.intake.ingest import ReadOptions, update_history
 from inspector.shifts import calendar_of, from_micros, to_micros
 from inspector.source import times
 from inspector.source.census import Census
@@ -20,40 +20,38 @@ from inspector.source.column_map import wanted_fields
 from inspector.source.files import Files
 from inspector.source.files.export import find_exports
 from inspector.source.plant_database import Database
-from inspector.source.reader import Reader, read_ahead
+from inspector.source.reader import Reader, open_rows
+from inspector.source.request import Chunks, ReadRequest, Span
 from inspector.source.rows import Cleaner
-from inspector.source.sql import Span
 
 ROWS = 500_000
 FILE_BYTES = 40_000_000
 
 
 @dataclass(frozen=True)
-class Taken:
-    """Raw rows, which can be read again."""
+class RawRows:
+    """Rows as the source gave them, held in memory so that they can be read again."""
 
     chunks: list[pa.RecordBatch]
     # Which part of the source this is, in words; empty for all of it.
     part: str
     reader: Reader
 
-    def read(
-        self, fields: Mapping[str, str], skip: Sequence[Span] = (), changed_since: datetime | None = None
-    ) -> Generator[pa.RecordBatch, None, None]:
-        yield from (chunk.select(list(fields)) for chunk in self.chunks)
+    def read(self, request: ReadRequest) -> Chunks:
+        yield from (chunk.select(list(request.fields)) for chunk in self.chunks)
 
     @property
     def rows(self) -> int:
         return sum(chunk.num_rows for chunk in self.chunks)
 
 
-def take_rows(config: Config, now: datetime, progress: Callable[[str], None]) -> Taken:
+def read_raw_rows(config: Config, now: datetime, progress: Callable[[str], None]) -> RawRows:
     """All of a small source. Of a large one, the newest rows that can be had cheaply."""
     source, fields = config.source, wanted_fields(config.source)
 
     def first_rows(reader: Reader, skip: Sequence[Span] = ()) -> tuple[list[pa.RecordBatch], bool]:
         chunks, rows = [], 0
-        with closing(read_ahead(reader.read(fields, skip), source.timeout)) as stream:
+        with open_rows(reader, config, ReadRequest(fields, skip)) as stream:
             for chunk in stream:
                 chunks.append(chunk)
                 progress(f"Reading the source: {(rows := rows + chunk.num_rows):,} rows")
@@ -69,23 +67,23 @@ def take_rows(config: Config, now: datetime, progress: Callable[[str], None]) ->
         files = Files(config, newest)
         chunks, is_all = first_rows(files)
         part = "the first in the newest files" if not is_all else "" if newest == exports else "from the newest files"
-        return Taken(chunks, part, files)
+        return RawRows(chunks, part, files)
     fields |= {"changed_at": source.columns.changed_at} if source.columns.changed_at else {}
     database = Database(config)
     chunks, is_all = first_rows(database)
     if is_all:
-        return Taken(chunks, "", database)
+        return RawRows(chunks, "", database)
     # The first rows are most likely the oldest. Skipping from any earlier would only lengthen the query.
     recent_from = now - RECENT
     oldest = from_micros(int(_instants(chunks[0], config).min(initial=to_micros(now)))) - RECENT
     recent, _ = first_rows(database, [(oldest, recent_from)])
     if recent and (_instants(recent[-1], config) > to_micros(recent_from)).any():
-        return Taken(recent, "from the recent days", database)
-    return Taken(chunks, "the first that the database gave", database)
+        return RawRows(recent, "from the recent days", database)
+    return RawRows(chunks, "the first that the database gave", database)
 
 
 def _instants(rows: pa.RecordBatch, config: Config) -> times.Micros:
-    """Where day and month could stand either way round, SQL cannot pick days anyway."""
+    """The rows' plausible instants. An open order of day and month is guessed: SQL cannot pick such days anyway."""
     instants = times.TimeReader(config.source_zone, config.source.time_format or "%d %m").read(rows["time"])
     return instants[times.is_plausible(instants)]
 
@@ -99,14 +97,13 @@ class Trial:
 
 
 @contextmanager
-def trial_run(taken: Taken, config: Config, now: datetime, progress: Callable[[str], None]) -> Iterator[Trial]:
-    """Raises what a first run would raise."""
+def trial_run(raw: RawRows, config: Config, now: datetime, progress: Callable[[str], None]) -> Iterator[Trial]:
+    """The outcome of a first run over the rows. Raises what that run would raise."""
     in_memory = config.with_history_in_memory()
     with open_history(in_memory, create=True) as history:
-        update_history(history, taken, in_memory, now, progress=progress)
+        update_history(history, raw, in_memory, now, ReadOptions(warn=False), progress)
         cleaner = Cleaner(config, calendar_of(config), now)
-        clean = list(cleaner.clean(taken.read(wanted_fields(config.source))))
+        clean = list(cleaner.clean(raw.read(ReadRequest(wanted_fields(config.source)))))
+        rows = pa.Table.from_batches(clean) if clean else None
         with history.reading() as connection:
-            yield Trial(
-                Snapshot(connection, config, now), cleaner.census, pa.Table.from_batches(clean) if clean else None
-            )
+            yield Trial(Snapshot(connection, config, now), cleaner.census, rows)

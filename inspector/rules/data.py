@@ -52,7 +52,7 @@ def _set_aside(snapshot: Snapshot, days: Mapping[date, StoredDay]) -> Iterator[F
     """One finding for each reason. Purged rows can no longer be put right, and an old verdict will not come."""
     config, aside = snapshot.config, snapshot.set_aside
     recent = config.first_recent_day(snapshot.calendar.plant.day_of(snapshot.now))
-    in_source = pd.to_datetime([day for day, stored in days.items() if stored.standing is not DayState.PURGED])
+    in_source = pd.to_datetime([day for day, stored in days.items() if stored.state is not DayState.PURGED])
     live = aside[(aside["day"].isna() | aside["day"].isin(in_source)) & ~aside["line"].isin(config.retired_lines)]
     live = live[(live["reason"] != Reason.NO_VERDICT) | (live["day"] >= pd.Timestamp(recent))]
     for reason in FAULTS:
@@ -70,7 +70,7 @@ def _set_aside(snapshot: Snapshot, days: Mapping[date, StoredDay]) -> Iterator[F
 
 
 def _held(snapshot: Snapshot, days: Mapping[date, StoredDay]) -> Iterator[Finding]:
-    if held := {day: stored for day, stored in days.items() if stored.standing is DayState.HELD}:
+    if held := {day: stored for day, stored in days.items() if stored.state is DayState.HELD}:
         rows = sum(max(stored.count.rows - stored.source_rows, 0) for stored in held.values())
         labels = sum(max(stored.count.labels - stored.source_labels, 0) for stored in held.values())
         problem = DataProblem(cause=LostRows(rows, labels), rows=rows + labels, names=tuple(map(str, held)))

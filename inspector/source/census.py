@@ -8,8 +8,8 @@ from typing import NamedTuple
 from inspector.core.codes import Reason
 
 
-class Aside(NamedTuple):
-    """A kind of row that was set aside. Rows with no usable time have no day, line or shift."""
+class SetAsideKey(NamedTuple):
+    """What set-aside rows are counted by. Rows with no usable time have no day, line or shift."""
 
     day: date | None
     line: str
@@ -36,7 +36,7 @@ class DayCount:
 @dataclass
 class Census:
     days: dict[date, DayCount] = field(default_factory=dict)
-    aside: Counter[Aside] = field(default_factory=Counter)
+    aside: Counter[SetAsideKey] = field(default_factory=Counter)
     lines: set[str] = field(default_factory=set)
     # For verdict and truth: how often each spelling stood in a row of production.
     words: dict[str, Counter[str]] = field(default_factory=lambda: {"verdict": Counter(), "truth": Counter()})

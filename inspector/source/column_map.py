@@ -17,7 +17,7 @@ CLOCK = "clock"
 
 
 def wanted_fields(source: Source) -> dict[str, str]:
-    """Our name for each column that shapes a tally: theirs."""
+    """The columns that tallies depend on: our name for each, and the plant's."""
     mapped = {ours: theirs for ours, theirs in source.columns if theirs is not None and ours != "changed_at"}
     breakdowns = {BREAKDOWN + name: name for name in source.breakdowns}
     return mapped | breakdowns | {EXCLUDE + name: name for name in source.exclude}

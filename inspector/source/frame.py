@@ -1,14 +1,12 @@
 """A DataFrame as the source."""
 
-from collections.abc import Generator, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
 
 import pandas as pd
 import pyarrow as pa
 
 from inspector.source.column_map import match_columns
-from inspector.source.sql import Span
+from inspector.source.request import Chunks, ReadRequest
 from inspector.source.transport import CHUNK_ROWS, to_arrow
 
 
@@ -16,11 +14,9 @@ from inspector.source.transport import CHUNK_ROWS, to_arrow
 class Frame:
     frame: pd.DataFrame
 
-    def read(
-        self, fields: Mapping[str, str], skip: Sequence[Span] = (), changed_since: datetime | None = None
-    ) -> Generator[pa.RecordBatch, None, None]:
+    def read(self, request: ReadRequest) -> Chunks:
         frame = self.frame.rename(columns=str)
-        names = match_columns(fields, list(frame.columns), "the DataFrame")
+        names = match_columns(request.fields, list(frame.columns), "the DataFrame")
         yield from pa.table({ours: _column(frame[theirs]) for ours, theirs in names.items()}).to_batches(CHUNK_ROWS)
 
 

@@ -2,10 +2,10 @@
 
 import re
 import sqlite3
-from collections.abc import Generator, Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import timedelta
 from itertools import chain
 from typing import Any
 
@@ -17,6 +17,7 @@ from inspector.core.errors import ConfigError, SourceUnavailable, first_line, su
 from inspector.core.urls import create_engine, database_file, database_url
 from inspector.source import sql
 from inspector.source.column_map import CLOCK, match_fields, with_whole_time
+from inspector.source.request import Chunks, ReadRequest
 from inspector.source.transport import stream
 
 _REFUSED_LOGIN = (
@@ -74,35 +75,34 @@ class Database:
     def url(self) -> sa.URL:
         return database_url(self.config.source.url or "", self.config.folder, "source.url")
 
-    def read(
-        self, fields: Mapping[str, str], skip: Sequence[sql.Span] = (), changed_since: datetime | None = None
-    ) -> Generator[pa.RecordBatch, None, None]:
-        """All rows, in one statement, but for those that SQL can tell lie within `skip` or have not changed."""
+    def read(self, request: ReadRequest) -> Chunks:
+        """All rows, in one statement, but for those that SQL can tell are not requested."""
         source, zone = self.config.source, self.config.source_zone
         rows = sql.relation(source.table, source.query)
         with connect(self.url, source.timeout) as connection:
             hint = {"changed_at": source.columns.changed_at} if source.columns.changed_at else {}
             label = f"the table '{source.table}'" if source.table else "the query"
-            names = match_fields({**fields, **hint}, column_names(connection, source.table, source.query), label)
+            names = match_fields(
+                {**request.fields, **hint}, column_names(connection, source.table, source.query), label
+            )
             columns = {ours: sql.column_named(theirs, connection.dialect) for ours, theirs in names.items()}
             try:
                 conditions = []
-                if skip and CLOCK not in columns:
+                if request.skip and CLOCK not in columns:
                     example = example_of(connection, rows, columns["time"])
-                    conditions += sql.outside(columns["time"], example, skip, zone, source.time_format)
-                if changed_since:
+                    conditions += sql.outside(columns["time"], example, request.skip, zone, source.time_format)
+                if request.changed_since:
                     example = example_of(connection, rows, columns["changed_at"])
-                    changed = sql.since(columns["changed_at"], example, changed_since, zone)
+                    changed = sql.since(columns["changed_at"], example, request.changed_since, zone)
                     if changed is None:
                         return
                     conditions.append(changed)
-                read = [ours for ours in columns if ours in fields or ours == CLOCK]
-                for chunk in stream(connection, rows, [columns[ours] for ours in read], conditions):
+                read = [ours for ours in columns if ours in request.fields or ours == CLOCK]
+                for chunk in stream(connection, sql.select_rows(rows, [columns[ours] for ours in read], conditions)):
                     yield with_whole_time(chunk.rename_columns(read))
             except (sa.exc.SQLAlchemyError, OSError, pa.ArrowException) as error:
-                raise SourceUnavailable(
-                    f"Reading the source failed: {first_line(error)}. Nothing was changed."
-                ) from None
+                cause = first_line(error)
+                raise SourceUnavailable(f"Reading the source failed: {cause}. Nothing was changed.") from None
 
 
 def example_of(connection: sa.Connection, rows: sa.FromClause, column: sa.ColumnClause[Any]) -> Any:

@@ -2,9 +2,9 @@
 
 import queue
 import threading
-from collections.abc import Generator, Mapping, Sequence
 from concurrent.futures import wait
-from datetime import datetime, timedelta
+from contextlib import closing
+from datetime import timedelta
 from typing import Protocol
 
 import pyarrow as pa
@@ -13,22 +13,14 @@ from inspector.config import Config
 from inspector.core.background import in_background
 from inspector.core.errors import SourceUnavailable
 from inspector.source.plant_database import Database
-from inspector.source.sql import Span
+from inspector.source.request import Chunks, ReadRequest
 
 _CHUNKS_AHEAD = 4
 
-Chunks = Generator[pa.RecordBatch, None, None]
-
 
 class Reader(Protocol):
-    def read(
-        self, fields: Mapping[str, str], skip: Sequence[Span] = (), changed_since: datetime | None = None
-    ) -> Chunks:
-        """The source's rows, with the columns in `fields` under our names.
-
-        Rows within `skip` are not needed, and a reader leaves them out if it can. With `changed_since`, it gives at
-        least the rows changed since then, or none if it cannot tell.
-        """
+    def read(self, request: ReadRequest) -> Chunks:
+        """The source's rows, with the requested columns under our names."""
 
 
 def reader_for(config: Config) -> Reader:
@@ -37,6 +29,11 @@ def reader_for(config: Config) -> Reader:
     from inspector.source.files import Files
 
     return Files(config)
+
+
+def open_rows(reader: Reader, config: Config, request: ReadRequest) -> closing[Chunks]:
+    """The requested rows, read ahead under the source's timeout until the block ends."""
+    return closing(read_ahead(reader.read(request), config.source.timeout))
 
 
 def read_ahead(chunks: Chunks, timeout: timedelta) -> Chunks:

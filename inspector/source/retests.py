@@ -46,5 +46,5 @@ def fold_retests(rows: pa.Table) -> tuple[pa.Table, pa.Table]:
 
 
 def _rise_strictly(serials: pa.Array) -> bool:
-    """Serials often come in order, which proves them distinct far sooner than hashing does."""
+    """Whether the serials are in rising order. They often are, which proves them distinct sooner than hashing does."""
     return bool(pc.less(serials[:-1], serials[1:]).false_count == 0)

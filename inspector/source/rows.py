@@ -10,25 +10,27 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from inspector.config import Config
-from inspector.config.setting_types import plain_word
+from inspector.config.setting_types import one_of
 from inspector.core import limits
+from inspector.core.arrays import Flags, Floats
 from inspector.core.arrow_text import Coded, as_text, coded
 from inspector.core.codes import BREAKDOWN, DEFECT, GOOD, LABELS, UNVERIFIED, Reason
 from inspector.shifts import Calendar, to_micros
 from inspector.source import times
-from inspector.source.census import Aside, Census, DayCount
+from inspector.source.census import Census, DayCount, SetAsideKey
 from inspector.source.column_map import EXCLUDE
 from inspector.source.values import UNREADABLE, ScoreReader, vocabulary
-
-Mask = NDArray[np.bool_]
 
 _FURTHEST_AHEAD = timedelta(days=3660)
 
 
 @dataclass
 class Cleaner:
-    """Clean rows have `time` (microseconds), `day` (an ordinal), `place` (of the shift in its day), `rejected`,
-    `truth`, `score` (higher means defect; NaN for none), `line`, and the other mapped columns as text."""
+    """Cleans chunks of raw rows, and keeps their census.
+
+    Clean rows have `time` (microseconds), `day` (an ordinal), `place` (of the shift in its day), `rejected`,
+    `truth`, `score` (higher means defect; NaN for none), `line`, and the other mapped columns as text.
+    """
 
     config: Config
     calendar: Calendar
@@ -51,7 +53,7 @@ class Cleaner:
                 yield rows
 
     def days_of(self, chunks: Iterable[pa.RecordBatch]) -> set[date]:
-        """Needs only `time` and `line`."""
+        """The production days that the rows fall in. They need only `time` and `line`."""
         return {date.fromordinal(day) for rows in self._in_shifts(chunks) for day in rows["day"].unique().to_pylist()}
 
     def _in_shifts(self, chunks: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
@@ -62,16 +64,14 @@ class Cleaner:
             if rows.num_rows:
                 yield self._located(rows)
 
-    def _excluded(self, raw: pa.RecordBatch) -> Mask:
+    def _excluded(self, raw: pa.RecordBatch) -> Flags:
         excluded = np.zeros(raw.num_rows, bool)
         for name, listed in self.config.source.exclude.items():
-            if EXCLUDE + name not in raw.schema.names:
-                continue
-            column, words = coded(raw[EXCLUDE + name]), set(map(plain_word, listed))
-            excluded |= np.array([plain_word(value) in words for value in column.values.to_pylist()]).take(column.codes)
+            if EXCLUDE + name in raw.schema.names:
+                excluded |= coded(raw[EXCLUDE + name]).map(one_of(listed), np.bool_)
         return excluded
 
-    def _dated(self, raw: pa.RecordBatch, instants: times.Micros, excluded: Mask) -> Mask:
+    def _dated(self, raw: pa.RecordBatch, instants: times.Micros, excluded: Flags) -> Flags:
         dated = (instants >= times.EARLIEST) & (instants <= to_micros(self.now))
         if dated.all():
             return dated
@@ -94,8 +94,8 @@ class Cleaner:
         # The least example, so that the order of rows changes nothing.
         before = self._time_examples.get(reason, example)
         self._time_examples[reason] = min(before, example)
-        rows += self.census.aside.pop(Aside(None, "", "", reason, before), 0)
-        self.census.aside[Aside(None, "", "", reason, self._time_examples[reason])] = rows
+        rows += self.census.aside.pop(SetAsideKey(None, "", "", reason, before), 0)
+        self.census.aside[SetAsideKey(None, "", "", reason, self._time_examples[reason])] = rows
 
     def _located(self, rows: pa.RecordBatch) -> pa.RecordBatch:
         if "line" not in rows.schema.names:
@@ -140,12 +140,11 @@ class Cleaner:
 
         texts = [name for name in rows.schema.names if name in ("line", "unit", *LABELS) or name.startswith(BREAKDOWN)]
         clean = {name: rows[name] for name in ("time", "day", "place")}
-        clean |= {"rejected": verdicts, "truth": truths, "score": scores} | {
-            name: as_text(rows[name]) for name in texts
-        }
+        clean |= {"rejected": verdicts, "truth": truths, "score": scores}
+        clean |= {name: as_text(rows[name]) for name in texts}
         return _where(pa.record_batch(clean), counted)
 
-    def _scores(self, rows: pa.RecordBatch) -> NDArray[np.float64]:
+    def _scores(self, rows: pa.RecordBatch) -> Floats:
         if "score" not in rows.schema.names:
             return np.full(rows.num_rows, np.nan)
         scores, unreadable = self._score_reader.read(rows["score"])
@@ -154,15 +153,15 @@ class Cleaner:
             self.census.unreadable_score_example = _least(rows["score"], unreadable)
         return self.config.source.scale.convert(scores)
 
-    def _meanings(self, rows: pa.RecordBatch, role: str, excluded: Mask) -> tuple[NDArray[np.int8], Coded]:
+    def _meanings(self, rows: pa.RecordBatch, role: str, excluded: Flags) -> tuple[NDArray[np.int8], Coded]:
         source, column, seen = self.config.source, coded(rows[role]), self.census.words[role]
         words, known = column.values.to_pylist(), vocabulary(getattr(source.values, role))
         counts = np.bincount(column.codes[~excluded] if excluded.any() else column.codes, minlength=len(words))
         seen.update({word: count for word, count in zip(words, counts.tolist(), strict=True) if count})
         limits.refuse_above(limits.VALUES, len(seen), "words", f"source.columns.{role}", getattr(source.columns, role))
-        return np.array([known.meaning(word) for word in words], np.int8).take(column.codes), column
+        return column.map(known.meaning, np.int8), column
 
-    def _count_days(self, rows: pa.RecordBatch, labelled: Mask) -> None:
+    def _count_days(self, rows: pa.RecordBatch, labelled: Flags) -> None:
         days, instants = rows["day"].to_numpy(), rows["time"].to_numpy()
         if (days[1:] < days[:-1]).any():
             order = day_order(days)
@@ -188,16 +187,16 @@ def count_aside(
     census: Census, calendar: Calendar, rows: pa.RecordBatch | pa.Table, reason: Reason, values: pa.Array | None = None
 ) -> None:
     kinds = rows.select(["day", "line", "place"]).to_pandas().assign(value="" if values is None else pd.array(values))
-    for (ordinal, line, place, value), count in kinds.value_counts().items():
-        day = date.fromordinal(ordinal)
-        census.aside[Aside(day, line, calendar.rota(line).shifts(day)[place].name, reason, value[:100])] += count
+    for (day, line, place, value), count in kinds.value_counts().items():
+        shift = calendar.shift(line, day, place)
+        census.aside[SetAsideKey(shift.day, line, shift.name, reason, value[:100])] += count
 
 
-def _where(rows: pa.RecordBatch, keep: Mask) -> pa.RecordBatch:
+def _where(rows: pa.RecordBatch, keep: Flags) -> pa.RecordBatch:
     return rows if keep.all() else rows.filter(keep)
 
 
-def _least(column: pa.Array, among: Mask) -> str:
+def _least(column: pa.Array, among: Flags) -> str:
     if pa.types.is_timestamp(column.type):
         return str(column.filter(among).to_numpy().min().astype("datetime64[s]"))
     return str(as_text(column.filter(among)).sort()[0].as_py())[:100]

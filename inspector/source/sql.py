@@ -12,10 +12,12 @@ import sqlalchemy as sa
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 
-Span = tuple[datetime, datetime]
+from inspector.source.request import Span
 
 # Far below every engine's limit on parameters and on the depth of an expression.
 MAX_RANGES = 200
+# The server waits this much longer than we do, so that the message is ours.
+LOCK_MARGIN_SECONDS = 5
 _CLOCK_CHANGE = timedelta(hours=2)
 # Text may carry any offset, so its date says only this much about its instant.
 _MOST_EAST, _MOST_WEST = timedelta(hours=14), timedelta(hours=12)
@@ -34,8 +36,8 @@ def _with_hint(element: _Rarely, compiler: SQLCompiler, **options: Any) -> str:
 
 
 def precautions(dialect: str, timeout: timedelta) -> list[str]:
-    """Forbids writing, and keeps a query that we have given up on from waiting for its lock for ever."""
-    seconds = min(int(timeout.total_seconds()) + 5, 86_400)
+    """The statements that forbid writing, and that keep an abandoned query from waiting for a lock for ever."""
+    seconds = min(int(timeout.total_seconds()) + LOCK_MARGIN_SECONDS, 86_400)
     if dialect == "postgresql":
         return ["SET TRANSACTION READ ONLY", f"SET LOCAL lock_timeout = '{seconds}s'"]
     if dialect in ("mysql", "mariadb"):
@@ -59,12 +61,12 @@ def table_named(name: str) -> sa.TableClause:
 
 
 def column_named(name: str, dialect: sa.Dialect) -> sa.ColumnClause[Any]:
-    """Always quoted, except where SQLAlchemy reports names in another case than the engine's, as for Oracle."""
+    """The column, quoted unless SQLAlchemy reports names in another case than the engine's, as for Oracle."""
     return sa.column(sa.quoted_name(name, quote=None if dialect.requires_name_normalize else True))
 
 
 def select_nothing(rows: sa.FromClause) -> sa.Select[Any]:
-    """Gives the column names. Reflection would not work on a query, nor on every engine."""
+    """A statement that gives only the column names. Reflection would not work on a query, nor on every engine."""
     return sa.select(sa.literal_column("*")).select_from(rows).where(sa.literal_column("1") == sa.literal_column("0"))
 
 
@@ -133,7 +135,7 @@ def _ranges(example: Any, span: Span, zone: ZoneInfo) -> Iterator[tuple[Any, Any
 
 
 def _date_ranges(first: date, end: date) -> Iterator[tuple[str, str]]:
-    """One range a month: text in another form, such as 2026/03/12 or 2026-1-5, sorts between months."""
+    """Ranges of ISO dates, one a month: text in another form, such as 2026/03/12 or 2026-1-5, sorts between months."""
     while first < end:
         next_month = (first.replace(day=1) + timedelta(days=31)).replace(day=1)
         yield first.isoformat(), end.isoformat() if end < next_month else f"{first:%Y-%m}-32"

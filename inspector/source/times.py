@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
+from inspector.core.arrays import Flags, Ints
 from inspector.core.arrow_text import as_text, trimmed
 from inspector.core.errors import ConfigError
 
-Micros = NDArray[np.int64]
+Micros = Ints
 
 # Stand-ins for an instant, far from any real one.
 BLANK = np.iinfo(np.int64).min
@@ -86,7 +86,7 @@ class TimeReader:
             )
 
     def read(self, column: pa.Array) -> Micros:
-        """For a column that cannot wait for later ones to settle the order of day and month."""
+        """The instants of one column. Raises if the order of day and month is still open."""
         try:
             return self._read(column)
         except _OrderUnsettled as unsettled:
@@ -147,7 +147,7 @@ class TimeReader:
         def number(name: str) -> Micros:
             return np.asarray(pc.utf8_lpad(word(name), 1, "0").cast(pa.int64()))
 
-        def among(name: str, *words: str) -> NDArray[np.bool_]:
+        def among(name: str, *words: str) -> Flags:
             return np.asarray(pc.is_in(word(name), pa.array(words)))
 
         a, b, c = number("a"), number("b"), number("c")
@@ -199,7 +199,7 @@ class TimeReader:
         return np.where(real, bounded, micros)
 
 
-def is_plausible(instants: Micros) -> NDArray[np.bool_]:
+def is_plausible(instants: Micros) -> Flags:
     """Whether these could be real at all, whatever the clock says."""
     return (instants >= EARLIEST) & (instants < _YEAR_2090)
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from inspector.config import Words
 from inspector.config.setting_types import plain_word
+from inspector.core.arrays import Flags, Floats
 from inspector.core.arrow_text import as_text, trimmed
 from inspector.core.codes import DEFECT, GOOD, UNVERIFIED
 from inspector.core.errors import ConfigError
@@ -55,7 +55,7 @@ class ScoreReader:
     decimal: str | None = None
     _last_proved: str | None = None
 
-    def read(self, column: pa.Array) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+    def read(self, column: pa.Array) -> tuple[Floats, Flags]:
         """The scores, NaN where there is no finite one, and which rows hold text that is not a number."""
         unreadable = np.zeros(len(column), bool)
         if not pa.types.is_float64(column.type):
@@ -66,7 +66,7 @@ class ScoreReader:
         scores = column.to_numpy(zero_copy_only=False)
         return np.where(np.isfinite(scores), scores, np.nan), unreadable
 
-    def _loose_numbers(self, text: pa.Array) -> tuple[pa.Array, NDArray[np.bool_]]:
+    def _loose_numbers(self, text: pa.Array) -> tuple[pa.Array, Flags]:
         """Numbers as spreadsheets write them: padded, grouped, with a decimal comma, a true minus or a percent sign."""
         text = pc.replace_substring(pc.utf8_ltrim(trimmed(pc.utf8_normalize(text, "NFKC")), "'"), "\u2212", "-")
         bare = pc.replace_substring_regex(pc.utf8_rtrim(text, "% "), _SPACED_THOUSANDS, r"\1")

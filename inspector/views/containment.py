@@ -1,6 +1,5 @@
 """The passed units to contain for an alert: batches from the history, serials from the source."""
 
-from contextlib import closing
 from datetime import datetime, timedelta
 
 import numpy as np
@@ -14,7 +13,8 @@ from inspector.core.arrow_text import as_text, trimmed
 from inspector.core.codes import DEFECT, GOOD
 from inspector.shifts import Calendar, to_micros
 from inspector.source.column_map import wanted_fields
-from inspector.source.reader import Reader, read_ahead
+from inspector.source.reader import Reader, open_rows
+from inspector.source.request import ReadRequest
 from inspector.source.rows import Cleaner
 from inspector.source.values import ANY_OTHER
 
@@ -29,7 +29,7 @@ def passed_units(
     start, end = window
     skip = [(start - timedelta(days=3650), start), (end + _INSTANT, max(now, end + _INSTANT))]
     cleaner, parts = Cleaner(_doubting_nothing(config), calendar, now), []
-    with closing(read_ahead(reader.read(wanted_fields(config.source), skip), config.source.timeout)) as chunks:
+    with open_rows(reader, config, ReadRequest(wanted_fields(config.source), skip)) as chunks:
         for rows in cleaner.clean(chunks):
             time = rows["time"].to_numpy()
             inside = (time >= to_micros(start)) & (time < to_micros(end)) & (rows["rejected"].to_numpy() == 0)

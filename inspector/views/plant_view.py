@@ -51,7 +51,7 @@ def day_notes(days: Mapping[date, StoredDay], first: date, last: date) -> list[s
         if first < day <= last
     ]
     if held := [
-        formats.short_day(day) for day, one in days.items() if one.standing is DayState.HELD and first <= day <= last
+        formats.short_day(day) for day, one in days.items() if one.state is DayState.HELD and first <= day <= last
     ]:
         named = formats.listed(held if len(held) <= 8 else [*held[:7], f"{len(held) - 7} more days"])
         notes.append(f"Held: the source has lost rows or labels of {named}, so the figures stored earlier are shown.")

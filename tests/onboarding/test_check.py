@@ -44,3 +44,9 @@ def test_an_unknown_word_and_a_mistyped_line_are_problems(plant):
 
 def test_an_empty_source_is_a_problem(plant):
     assert "holds no rows" in checked(plant.load(simulate()[:0]), expect=1)
+
+
+def test_scores_that_cannot_be_read_are_reported_once(plant):
+    rows = simulate()
+    said = checked(plant.load(rows.assign(score=rows["score"].astype(str).mask(rows.index == 3, "#DIV/0!"))), expect=1)
+    assert said.count("#DIV/0!") == 1

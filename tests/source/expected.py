@@ -1,9 +1,16 @@
-"""What a history should say of some rows, counted with pandas alone."""
+"""What a history should say of some rows, counted with pandas alone, and what a reader should make of them."""
+
+from datetime import UTC, datetime
 
 import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 
+from inspector.intake import guards
+from inspector.intake.pull import pull
+from inspector.shifts import calendar_of
+from inspector.source.frame import Frame
+from inspector.source.reader import reader_for
 from tests.plant import simulate
 
 FIELDS = ("line", "batch", "unit", "time", "score", "verdict", "truth")
@@ -28,6 +35,21 @@ def assert_holds(plant, rows):
     assert found[list(expected)].to_dict("index") == expected.to_dict("index")
     if rows["truth"].notna().all() and plant.config.source.columns.score:
         assert plant.total()["roc_auc"] == pytest.approx(roc_auc_score(defect, rows["score"]), abs=1e-12)
+
+
+def assert_reads_as(plant, rows):
+    """The source passes a first run's guards, loses no row, and gives the tallies, scores and escapes of `rows`.
+
+    This skips the history and the commands, and is many times quicker than a run with `assert_holds`.
+    """
+    config, now = plant.config, datetime.fromisoformat(NOW).replace(tzinfo=UTC)
+    with pull(reader_for(config), config, calendar_of(config), now) as found:
+        guards.check_retests(config.source, found.census)
+        guards.check_reading(config.source, found.census, found.clues)
+    with pull(Frame(rows), config, calendar_of(config), now) as expected:
+        assert not found.census.aside
+        assert found.census.days == expected.census.days
+        assert all(found.digest(day) == expected.digest(day) != "" for day in expected.census.days)
 
 
 def with_files(plant, files="exports", **source):

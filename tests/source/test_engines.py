@@ -10,8 +10,9 @@ import sqlalchemy as sa
 from inspector.core.errors import SourceUnavailable
 from inspector.core.urls import database_url
 from inspector.source import plant_database as database
-from inspector.source import transport
+from inspector.source import sql, transport
 from inspector.source.plant_database import Database, column_names, connect
+from inspector.source.request import ReadRequest
 from tests.history.stored import contents
 from tests.plant import Plant
 from tests.servers import PASSWORD, execute
@@ -74,24 +75,30 @@ def create(url, rows, types):
         result.all() if result.returns_rows else result.close()
 
 
-def like_sqlite(plant, rows):
-    reference = Plant(plant.folder / "reference").load(rows)
+@pytest.fixture(scope="module")
+def from_sqlite(tmp_path_factory):
+    """The history that SQLite gives for `rows_with_uuids`."""
+    reference = Plant(tmp_path_factory.mktemp("reference")).load(rows_with_uuids())
     reference.run(now=NOW)
+    return contents(reference)
+
+
+def assert_history(plant, rows, expected):
     plant.run(now=NOW)
     assert_holds(plant, rows)
     # The days hold a digest of the settings too.
-    assert contents(plant) | {"days": None} == contents(reference) | {"days": None}
+    assert contents(plant) | {"days": None} == expected | {"days": None}
 
 
 @pytest.mark.parametrize(("engine", "types"), TYPES)
-def test_an_engine_gives_the_history_that_sqlite_gives(tmp_path, url, types):
+def test_an_engine_gives_the_history_that_sqlite_gives(tmp_path, url, types, from_sqlite):
     create(url, rows := rows_with_uuids(), types)
     plant = Plant(tmp_path, url, rows=rows).configure()
-    like_sqlite(plant, rows)
+    assert_history(plant, rows, from_sqlite)
 
     # What a nightly run asks of a large source.
     first, last = datetime(2026, 3, 14, tzinfo=UTC), datetime(2026, 3, 18, tzinfo=UTC)
-    chunks = Database(plant.config).read({"time": "time", "unit": "unit"}, [(first, last)])
+    chunks = Database(plant.config).read(ReadRequest({"time": "time", "unit": "unit"}, [(first, last)]))
     units = {unit.strip() for chunk in chunks for unit in chunk["unit"].to_pylist()}
     within = rows["time"].dt.tz_localize("Asia/Seoul").between(first, last, "left")
     assert set(rows["unit"][~within]) <= units
@@ -103,18 +110,18 @@ def test_an_engine_gives_the_history_that_sqlite_gives(tmp_path, url, types):
     assert f"Read {len(rows)} rows" in plant.configure().cli("check", "--now", NOW).stdout
 
 
-def test_postgresql_without_its_arrow_driver(tmp_path, postgres_url, monkeypatch):
+def test_postgresql_without_its_arrow_driver(tmp_path, postgres_url, monkeypatch, from_sqlite):
     monkeypatch.setattr(database, "stream", transport.from_sqlalchemy)
     create(postgres_url, rows := rows_with_uuids(), TYPES[0][1])
-    like_sqlite(Plant(tmp_path, postgres_url, rows=rows).configure(), rows)
+    assert_history(Plant(tmp_path, postgres_url, rows=rows).configure(), rows, from_sqlite)
 
 
-def test_duckdb_reads_parquet_files_beside_the_config(tmp_path):
+def test_duckdb_reads_parquet_files_beside_the_config(tmp_path, from_sqlite):
     (tmp_path / "lake").mkdir()
-    for line, part in (rows := usual_rows()).groupby("line"):
+    for line, part in (rows := rows_with_uuids()).groupby("line"):
         part.to_parquet(tmp_path / "lake" / f"{line}.parquet")
     query = {"table": None, "query": "SELECT * FROM read_parquet('lake/*.parquet')"}
-    like_sqlite(Plant(tmp_path, "duckdb:///:memory:", rows=rows).configure(source=query), rows)
+    assert_history(Plant(tmp_path, "duckdb:///:memory:", rows=rows).configure(source=query), rows, from_sqlite)
 
 
 @pytest.mark.parametrize("engine", ["sqlite", "postgres", "mariadb", "duckdb", TRINO])
@@ -135,7 +142,7 @@ def test_odd_names_a_schema_and_a_query_with_percent_and_colon(tmp_path, url, en
     plant.configure(history="sqlite:///other.db", source={"table": None, "query": query}).run(now=NOW)
     assert_holds(plant, rows[rows["line"] == "L1"])
     span = (datetime(2026, 1, 1, tzinfo=UTC), datetime(2027, 1, 1, tzinfo=UTC))
-    assert not sum(map(len, Database(plant.config).read({"time": names["time"]}, [span])))
+    assert not sum(map(len, Database(plant.config).read(ReadRequest({"time": names["time"]}, [span]))))
 
 
 @pytest.mark.parametrize("password", ["p@ss%40w", "a/b:c#d?e f&", "비밀@1"])
@@ -161,13 +168,14 @@ def test_the_connection_cannot_write_even_after_a_failed_statement(tmp_path, url
 @pytest.mark.parametrize(
     ("engine", "lock"), [("postgres", "LOCK TABLE inspections"), ("mariadb", "LOCK TABLES inspections WRITE")]
 )
-def test_a_locked_table_is_given_up_by_the_run_and_by_the_server(tmp_path, url, lock):
+def test_a_locked_table_is_given_up_by_the_run_and_by_the_server(tmp_path, url, lock, monkeypatch):
     plant = Plant(tmp_path, url).load(usual_rows())
     plant.run()
     before = contents(plant)
     with plant.engine().begin() as holder:
         holder.exec_driver_sql(lock)
-        assert "`source.timeout`" in plant.configure(source={"timeout": "1s"}).run(expect=1).stderr
+        assert "`source.timeout`" in plant.configure(source={"timeout": "0.3s"}).run(expect=1).stderr
+        monkeypatch.setattr(sql, "LOCK_MARGIN_SECONDS", 1)
         with (
             connect(Database(plant.config).url, timedelta(0)) as connection,
             pytest.raises(SourceUnavailable, match=r"(?i)lock"),

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from inspector.core.errors import InspectorError
 from inspector.source.files import delimited
 from inspector.source.files.export import Export
-from tests.source.expected import FIELDS, NOW, assert_holds, usual_rows, with_files
+from tests.source.expected import FIELDS, NOW, assert_holds, assert_reads_as, usual_rows, with_files
 
 ROWS = usual_rows()
 CLEAN = ROWS.to_csv(index=False)
@@ -70,15 +70,25 @@ def cells(rows):
 
 @pytest.mark.parametrize("way", SAVED)
 def test_a_csv_gives_the_same_result_however_it_was_saved(plant, way):
+    assert_reads_as(saved(plant, SAVED[way]), ROWS)
+
+
+@pytest.mark.parametrize("way", ["clean", "total"])
+def test_a_run_stores_that_result_and_opens_no_data_alert(plant, way):
     saved(plant, SAVED[way]).run(now=NOW)
     assert_holds(plant, ROWS)
     assert "data" not in [alert["kind"] for alert in plant.alerts("--all")]
 
 
-@pytest.mark.parametrize("way", ["clean", "utf-16", "cp949", "comma after each row", "total", "line break in a note"])
+@pytest.mark.parametrize("way", ["clean", "utf-16", "cp949", "comma after each row", "line break in a note"])
 def test_the_edges_of_blocks_change_nothing(plant, way, monkeypatch):
     monkeypatch.setattr(delimited, "BLOCK_BYTES", 2000)
-    saved(plant, SAVED[way]).run(now=NOW)
+    assert_reads_as(saved(plant, SAVED[way]), ROWS)
+
+
+def test_a_total_in_a_file_of_many_blocks_is_not_counted_as_a_unit(plant, monkeypatch):
+    monkeypatch.setattr(delimited, "BLOCK_BYTES", 2000)
+    saved(plant, SAVED["total"]).run(now=NOW)
     assert_holds(plant, ROWS)
 
 

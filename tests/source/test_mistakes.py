@@ -1,7 +1,10 @@
 """A mistake gets a short message with the fix, shows no password and leaves the history alone."""
 
+from functools import cache
+
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 import sqlalchemy as sa
 
@@ -10,7 +13,7 @@ from inspector.source import plant_database as database
 from tests.history.stored import contents
 from tests.metrics.rows import one_shift
 from tests.plant import START, Plant
-from tests.servers import PASSWORD, free_port
+from tests.servers import PASSWORD, create_database, free_port
 from tests.source.expected import NOW, usual_rows, with_files
 
 MISTAKES = [
@@ -36,8 +39,23 @@ MISTAKES = [
 ]
 
 
+@pytest.fixture(scope="module")
+def after_a_run(request, tmp_path_factory):
+    """A function from an engine to a plant that has had its first run. Tests copy it, and leave its source alone."""
+
+    @cache
+    def plant_on(engine):
+        plant = Plant(tmp_path_factory.mktemp(engine))
+        if engine != "sqlite":
+            server = request.getfixturevalue(f"{engine}_server")
+            plant.url = create_database(server, "CHARACTER SET utf8mb4" if engine == "mariadb" else "")
+        plant.load(usual_rows()).run()
+        return plant
+
+    return plant_on
+
+
 def assert_refused(plant, source, fix, code=2):
-    plant.load(usual_rows()).run()
     before, usual = contents(plant), plant.config_path.read_bytes()
     plant.configure(source=source)
     for result in (plant.run(expect=code), plant.cli("check", "--now", NOW, expect=code)):
@@ -51,17 +69,17 @@ def assert_refused(plant, source, fix, code=2):
 
 
 @pytest.mark.parametrize(("source", "fix"), MISTAKES)
-def test_a_mistake_in_the_source(plant, source, fix):
-    assert_refused(plant, source, fix)
+def test_a_mistake_in_the_source(after_a_run, tmp_path, source, fix):
+    assert_refused(after_a_run("sqlite").copy(tmp_path), source, fix)
 
 
 @pytest.mark.parametrize("engine", ["postgres", "mariadb"])
 @pytest.mark.parametrize("mistake", ["password", "database", "port", "table"])
-def test_a_mistake_on_a_server(request, tmp_path, engine, mistake):
-    url = request.getfixturevalue(f"{engine}_url")
+def test_a_mistake_on_a_server(after_a_run, tmp_path, engine, mistake):
+    plant = after_a_run(engine).copy(tmp_path)
 
     def address(**parts):
-        return {"url": sa.make_url(url).set(**parts).render_as_string(hide_password=False)}
+        return {"url": sa.make_url(plant.url).set(**parts).render_as_string(hide_password=False)}
 
     cases = {
         "password": (address(password=PASSWORD + "!"), "Check user, password and name"),
@@ -69,7 +87,7 @@ def test_a_mistake_on_a_server(request, tmp_path, engine, mistake):
         "port": (address(port=free_port()), "that it is up", 1),
         "table": ({"table": "inspection"}, "Did you mean 'inspections'?"),
     }
-    assert_refused(Plant(tmp_path, url), *cases[mistake])
+    assert_refused(plant, *cases[mistake])
 
 
 @pytest.mark.parametrize(
@@ -92,11 +110,11 @@ def test_a_serial_number_in_another_role_is_refused_by_name(plant, role, limit):
 
 @pytest.mark.parametrize("role", ["line", "product"])
 def test_the_refusal_comes_without_reading_the_rest(plant, role, monkeypatch):
-    def endless(connection, rows, columns, conditions):
+    def endless(connection, statement):
         for day in range(50):
             served.append(day)
             part = one_shift(tn=2500, serial=np.arange(2500)).assign(time=START + pd.Timedelta(days=day))
-            yield database.pa.RecordBatch.from_pandas(part[[column.name for column in columns]])
+            yield pa.RecordBatch.from_pandas(part[[column.element.name for column in statement.selected_columns]])
 
     served = []
     monkeypatch.setattr(database, "stream", endless)

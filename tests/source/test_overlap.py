@@ -10,7 +10,7 @@ import pytest
 from inspector.intake import plan
 from inspector.source import files
 from inspector.source.files import survey
-from tests.source.expected import NOW, assert_holds, usual_rows, with_files
+from tests.source.expected import NOW, assert_holds, assert_reads_as, usual_rows, with_files
 
 ROWS = usual_rows(days=6)
 DAY = (ROWS["time"] - ROWS["time"].min()).dt.days
@@ -33,8 +33,7 @@ def test_rolling_exports_count_each_unit_once_with_its_latest_truth(plant, copie
     for last in range(6):
         known = ROWS.assign(truth=ROWS["truth"].where((last > DAY) | (last == 5)))
         export(plant, f"week {9 - last}", known[DAY.between(last - 2, last)], 0 if copied_together else 9 - last)
-    plant.run(now=NOW)
-    assert_holds(plant, ROWS)
+    assert_reads_as(plant, ROWS)
 
 
 def test_a_new_export_brings_its_corrections_and_deletions(plant):
@@ -43,8 +42,7 @@ def test_a_new_export_brings_its_corrections_and_deletions(plant):
     corrected.loc[110, "time"] += pd.Timedelta(hours=8, seconds=1)
     corrected.loc[120:125, "truth"] = "NG"
     export(plant, "new", corrected[corrected["time"].between("2026-03-14", "2026-03-16")], hours_ago=1)
-    plant.run(now=NOW)
-    assert_holds(plant, corrected)
+    assert_reads_as(plant, corrected)
 
 
 def test_a_copy_that_lost_its_seconds_in_a_spreadsheet_adds_nothing(plant):
@@ -58,16 +56,14 @@ def test_a_copy_that_lost_its_seconds_in_a_spreadsheet_adds_nothing(plant):
 def test_files_of_different_lines_or_cameras_add_up(plant, by):
     for age, (name, part) in enumerate(ROWS.groupby(by)):
         export(plant, name, part, age)
-    plant.run(now=NOW)
-    assert_holds(plant, ROWS)
+    assert_reads_as(plant, ROWS)
 
 
 def test_a_file_of_late_results_replaces_only_the_rows_that_it_repeats(plant):
     late = (ROWS["truth"] == "NG") & (ROWS["verdict"] == "OK")
     export(plant, "all", ROWS.assign(truth=ROWS["truth"].mask(late)), hours_ago=2)
     export(plant, "returns", ROWS[late], hours_ago=1)
-    plant.run(now=NOW)
-    assert_holds(plant, ROWS)
+    assert_reads_as(plant, ROWS)
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -77,8 +73,7 @@ def test_any_cuts_of_the_same_rows_add_up_to_them(plant, seed):
     edges = [0, *np.sort(rng.integers(0, len(rows), 5)), len(rows)]
     for place, age in enumerate(rng.permutation(6)):
         export(plant, place, rows[max(edges[place] - rng.integers(0, 3) * 40, 0) : edges[place + 1]], age)
-    plant.run(now=NOW)
-    assert_holds(plant, rows)
+    assert_reads_as(plant, rows)
 
 
 def test_deleting_old_files_loses_no_history(plant):
@@ -110,5 +105,4 @@ def test_one_file_settles_the_order_of_day_and_month_for_the_rest(plant):
     rows = usual_rows(days=3, start="2026-03-11 06:00")
     for age, (day, part) in enumerate(rows.groupby(rows["time"].dt.day)):
         export(plant, day, part, age, date_format="%d/%m/%Y %H:%M:%S")
-    plant.run(now=NOW)
-    assert_holds(plant, rows)
+    assert_reads_as(plant, rows)

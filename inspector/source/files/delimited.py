@@ -17,7 +17,7 @@ from inspector.source.files.table import HEAD_ROWS, Sheet, Unreadable, header_fi
 
 BLOCK_BYTES = 4 << 20
 _DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
-_ENCODING_FIX = "Save it as CSV UTF-8, or name its encoding in `source.encoding`, like cp949 or cp1252"
+_ENCODING_FIX = "Save it as CSV UTF-8, or name its encoding in `source.encoding`, like cp949 or cp1252."
 
 
 def open_delimited(path: Path, wanted: Collection[str], encoding: str | None) -> Sheet:
@@ -71,21 +71,18 @@ class _Delimited:
                     ),
                     arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
                 ):
-                    yield self._with(batch, misshapen).select(places)
+                    yield self._with_misshapen(batch, misshapen).select(places)
                 if misshapen:
-                    yield self._with(
-                        pa.record_batch([pa.array([], pa.string())] * self.width, names), misshapen
-                    ).select(places)
-        except UnicodeError:
-            raise Unreadable(f"part of it is not {self.encoding.upper()} text. {_ENCODING_FIX}") from None
-        except pa.ArrowInvalid as error:
-            if "UTF8" in str(error):
+                    empty = pa.record_batch([pa.array([], pa.string())] * self.width, names)
+                    yield self._with_misshapen(empty, misshapen).select(places)
+        except (UnicodeError, pa.ArrowInvalid) as error:
+            if isinstance(error, UnicodeError) or "UTF8" in str(error):
                 raise Unreadable(f"part of it is not {self.encoding.upper()} text. {_ENCODING_FIX}") from None
             if "straddl" in str(error):
-                raise Unreadable("a quotation mark opens a cell that never ends. Remove or close it") from None
+                raise Unreadable("a quotation mark opens a cell that never ends. Remove or close it.") from None
             raise
 
-    def _with(self, batch: pa.RecordBatch, misshapen: list[arrow_csv.InvalidRow]) -> pa.RecordBatch:
+    def _with_misshapen(self, batch: pa.RecordBatch, misshapen: list[arrow_csv.InvalidRow]) -> pa.RecordBatch:
         """Adds the rows that Arrow refused for their length: writers differ over empty cells at the end of a row."""
         if misshapen:
             cells = [self._cells(misshapen.pop()) for _ in range(len(misshapen))][::-1]
@@ -100,7 +97,7 @@ class _Delimited:
         if any(cell.strip() for cell in cells[self.width :]):
             raise Unreadable(
                 f"row {row.number} has {len(cells)} cells and the header {self.width}: {row.text[:120]!r}. "
-                f"Put quotes around a value that holds {_DELIMITERS[self.delimiter]}"
+                f"Put quotes around a value that holds {_DELIMITERS[self.delimiter]}."
             )
         return [*cells, *[""] * self.width][: self.width]
 
@@ -109,5 +106,5 @@ class _Delimited:
             broken = column.filter(pc.match_substring(column, "\n"))
             for cell in broken.filter(pc.greater_equal(pc.count_substring(broken, self.delimiter), self.width - 1))[:1]:
                 raise Unreadable(
-                    f"the quotation mark before {cell.as_py()[:60]!r} takes in the rows below it. Remove or close it"
+                    f"the quotation mark before {cell.as_py()[:60]!r} takes in the rows below it. Remove or close it."
                 )

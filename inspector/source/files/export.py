@@ -26,6 +26,7 @@ SUFFIXES = (".csv", ".tsv", ".txt", ".gz", *PARQUET, *workbook.SUFFIXES)
 # Office's and LibreOffice's lock files, and hidden files.
 _NOT_DATA = ("~$", ".")
 _FOOTER_ROWS = 10
+_TOTAL = r"(?i)total|sum|count|average|합계|총계|소계|평균"
 _ROUNDED = r"^\d(\.\d+)?[eE]\+[1-3]\d$"
 
 
@@ -51,7 +52,7 @@ class Export:
         most = limits.WORKBOOK_BYTES if suffix in workbook.SUFFIXES else limits.FILE_BYTES
         with _named(self.path):
             if self.size > most:
-                raise Unreadable(f"it is over the limit of {most // 10**6:,} MB. Export shorter periods, as CSV")
+                raise Unreadable(f"it is over the limit of {most // 10**6:,} MB. Export shorter periods, as CSV.")
             if suffix in workbook.SUFFIXES:
                 yield workbook.open_workbook(self.path, wanted, sheet)
             else:
@@ -68,7 +69,7 @@ class Export:
 
 
 def find_exports(pattern: str, folder: Path) -> list[Export]:
-    """`pattern` is a file, a folder of exports or a glob."""
+    """The exports that `pattern` names, in order of path. It is a file, a folder or a glob."""
     named = folder / os.path.expanduser(pattern)  # noqa: PTH111 (Path would raise for a name that starts with ~$)
     if os.path.isdir(named):  # noqa: PTH112 (Path would raise for a name that is too long)
         with _named(named):
@@ -97,7 +98,7 @@ def find_exports(pattern: str, folder: Path) -> list[Export]:
 def data_rows(table: Sheet, names: Mapping[str, str]) -> Iterator[pa.RecordBatch]:
     """The columns in `names`, under its keys, without the rows that are only there for a reader's eye."""
     batches = (rows.rename_columns(list(names)) for rows in table.rows([*map(table.header.index, names.values())]))
-    if not table.is_sheet:
+    if not table.for_people:
         yield from batches
         return
     held = None
@@ -122,18 +123,16 @@ def _without_blanks_and_headers(rows: pa.RecordBatch, header: Sequence[str]) -> 
 
 
 def _without_footer(rows: pa.RecordBatch) -> pa.RecordBatch:
-    """Totals and notes at the end: rows with no date and no word for verdict or truth, or with one cell only."""
+    """Drops totals and notes at the end: rows with no date and no word for verdict or truth, or with one cell only."""
     tail = rows[max(rows.num_rows - _FOOTER_ROWS, 0) :]
     filled = sum(np.asarray(pc.not_equal(trimmed(column), "")).astype(int) for column in tail.columns)
     is_note = np.asarray(filled) <= 1
     if "time" in rows.schema.names:
         dated = np.asarray(pc.match_substring_regex(tail["time"], r"\d{5}|\d\D{1,9}\d+\D{1,3}\d"))
         # A total holds counts where a unit holds words.
-        said = [tail[name] for name in ("verdict", "truth") if name in rows.schema.names]
-        worded = [np.asarray(pc.match_substring_regex(column, r"\pL|^\s*-?[01]\s*$")) for column in said]
-        is_total = np.asarray(
-            pc.match_substring_regex(tail["time"], r"(?i)total|sum|count|average|합계|총계|소계|평균")
-        )
+        outcomes = [tail[name] for name in ("verdict", "truth") if name in rows.schema.names]
+        worded = [np.asarray(pc.match_substring_regex(column, r"\pL|^\s*-?[01]\s*$")) for column in outcomes]
+        is_total = np.asarray(pc.match_substring_regex(tail["time"], _TOTAL))
         is_note |= ~dated & (is_total | ~np.any(worded, axis=0))
     return rows[: rows.num_rows - int(np.cumprod(is_note[::-1]).sum())] if rows.num_columns > 1 else rows
 
@@ -143,14 +142,14 @@ def _without(rows: pa.RecordBatch, places: NDArray[np.intp]) -> pa.RecordBatch:
 
 
 def _refuse_rounded(rows: pa.RecordBatch) -> None:
-    """Rounded serials would merge units as retests, and batches with one another."""
+    """Raises if a spreadsheet has rounded serials or batches, which would merge different ones."""
     for name in {"unit", "batch"} & set(rows.schema.names):
         text = as_text(rows[name])
         if b"+" in (text.buffers()[2] or pa.py_buffer(b"")).to_pybytes():
             for cell in text.filter(pc.match_substring_regex(pc.replace_substring(text, ",", "."), _ROUNDED))[:1]:
                 raise Unreadable(
                     f"a spreadsheet has rounded the {name} '{cell}', and its last digits are lost. "
-                    f"Export it again with that column as text, or leave out `{setting_of(name)}`"
+                    f"Export it again with that column as text, or leave out `{setting_of(name)}`."
                 )
 
 
@@ -163,12 +162,10 @@ def _open_parquet(path: Path) -> Sheet:
         names = [header[place] for place in places]
         with parquet.ParquetFile(path, pre_buffer=False) as file:
             for batch in file.iter_batches(columns=list(dict.fromkeys(names))):
-                columns = [batch[name] for name in names]
-                yield pa.record_batch(
-                    [c.dictionary_decode() if hasattr(c, "dictionary") else c for c in columns], names
-                )
+                columns = [c.dictionary_decode() if hasattr(c, "dictionary") else c for c in map(batch.column, names)]
+                yield pa.record_batch(columns, names)
 
-    return Sheet(header, rows, "Parquet", is_sheet=False)
+    return Sheet(header, rows, "Parquet", for_people=False)
 
 
 @contextmanager
@@ -176,7 +173,7 @@ def _named(path: Path) -> Iterator[None]:
     try:
         yield
     except Unreadable as error:
-        raise ConfigError(f"Cannot read {path}: {error}.") from None
+        raise ConfigError(f"Cannot read {path}: {error}") from None
     except (OSError, pa.ArrowException, csv.Error) as error:
         # Windows locks a file while it is written or open in Excel.
         failure = SourceUnavailable if isinstance(error, OSError) and error.errno else InspectorError

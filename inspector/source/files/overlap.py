@@ -14,12 +14,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from inspector.core.arrays import Flags
 from inspector.core.arrow_text import as_text, trimmed
 from inspector.source import times
 from inspector.source.files.survey import lines_of
 from inspector.source.values import ScoreReader
 
-Mask = NDArray[np.bool_]
 Keys = NDArray[np.uint64]
 
 # A stretch ends at a gap of an hour, or on a slow line at this many times its usual gap.
@@ -28,7 +28,7 @@ _RESOLUTIONS = (60 * times.SECOND, times.SECOND, 1000, 1)
 
 
 @dataclass(frozen=True)
-class Marks:
+class RowIds:
     """What tells apart the dated rows of one line in one export, in order of time."""
 
     places: NDArray[np.intp]
@@ -38,37 +38,37 @@ class Marks:
     # Tells apart rows of one instant that have no serial.
     scores: NDArray[np.float32]
 
-    def __getitem__(self, among: Mask | NDArray[np.intp] | slice) -> "Marks":
-        return Marks(self.places[among], self.instants[among], self.serials[among], self.scores[among])
+    def __getitem__(self, among: Flags | NDArray[np.intp] | slice) -> "RowIds":
+        return RowIds(self.places[among], self.instants[among], self.serials[among], self.scores[among])
 
-    def between(self, first: int, last: int) -> "Marks":
+    def between(self, first: int, last: int) -> "RowIds":
         return self[np.searchsorted(self.instants, first) : np.searchsorted(self.instants, last, "right")]
 
 
-def marks_by_line(chunks: Iterable[pa.RecordBatch], reader: times.TimeReader) -> dict[str, Marks]:
-    """`reader` must know the order of day and month already, so that no chunk waits."""
-    parts: dict[str, list[Marks]] = {}
+def ids_by_line(chunks: Iterable[pa.RecordBatch], reader: times.TimeReader) -> dict[str, RowIds]:
+    """What tells the rows apart, for each line. `reader` must know the order of day and month already."""
+    parts: dict[str, list[RowIds]] = {}
     start, scores = 0, ScoreReader(".")
     for rows in chunks:
         count, lines = rows.num_rows, lines_of(rows)
         instants = reader.read(rows["time"])
-        marks = Marks(
+        ids = RowIds(
             np.arange(start, start + count),
             instants,
             _hashed(rows["unit"]) if "unit" in rows.schema.names else np.zeros(count, np.uint64),
             _rough(scores, rows["score"]) if "score" in rows.schema.names else np.zeros(count, np.float32),
         )
         for code, line in enumerate(lines.values.to_pylist()):
-            parts.setdefault(line, []).append(marks[(lines.codes == code) & times.is_plausible(instants)])
+            parts.setdefault(line, []).append(ids[(lines.codes == code) & times.is_plausible(instants)])
         start += count
     whole = {
-        line: Marks(*map(np.concatenate, zip(*(vars(part).values() for part in own), strict=True)))
+        line: RowIds(*map(np.concatenate, zip(*(vars(part).values() for part in own), strict=True)))
         for line, own in parts.items()
     }
-    return {line: marks[np.argsort(marks.instants, kind="stable")] for line, marks in whole.items()}
+    return {line: ids[np.argsort(ids.instants, kind="stable")] for line, ids in whole.items()}
 
 
-def replaced(older: Marks, newer: Marks) -> NDArray[np.intp]:
+def replaced(older: RowIds, newer: RowIds) -> NDArray[np.intp]:
     """The places of the older rows that give way."""
     if not (len(older.places) and len(newer.places)):
         return older.places[:0]
@@ -92,21 +92,21 @@ def replaced(older: Marks, newer: Marks) -> NDArray[np.intp]:
     return np.concatenate(gone)
 
 
-def _is_exported_again(old: Marks, new: Marks, step: int) -> bool:
-    """By serial where there is one, so that corrected times and scores do not make other units of them."""
+def _is_exported_again(old: RowIds, new: RowIds, step: int) -> bool:
+    """Whether `new` repeats half of `old` or more: by serial if there is one, since times may have been corrected."""
     old_keys, new_keys = (
         np.where(m.serials > 0, m.serials, (m.instants // step).astype(np.uint64)) for m in (old, new)
     )
     return bool(_among(old_keys, new_keys).mean() >= 0.5)
 
 
-def _row_keys(marks: Marks, step: int) -> Keys:
-    own = np.where(marks.serials > 0, marks.serials, marks.scores.view(np.uint32))
-    return np.asarray(pd.util.hash_array(marks.instants // step) + own)
+def _row_keys(ids: RowIds, step: int) -> Keys:
+    own = np.where(ids.serials > 0, ids.serials, ids.scores.view(np.uint32))
+    return np.asarray(pd.util.hash_array(ids.instants // step) + own)
 
 
-def _among(keys: Keys, others: Keys) -> Mask:
-    """Each of `others` answers for one key only."""
+def _among(keys: Keys, others: Keys) -> Flags:
+    """Which keys are among `others`, each of which can match one key only."""
     order, others = np.argsort(keys, kind="stable"), np.sort(others)
     ranked, found = keys[order], np.empty(len(keys), bool)
     repeats = np.arange(len(keys)) - np.searchsorted(ranked, ranked)
@@ -122,6 +122,6 @@ def _hashed(serials: pa.Array) -> Keys:
 
 
 def _rough(reader: ScoreReader, scores: pa.Array) -> NDArray[np.float32]:
-    """To the digits that outlast any way of saving."""
+    """The scores, rounded to the digits that outlast any way of saving."""
     values = reader.read(pc.replace_substring(as_text(scores), ",", "."))[0]
     return np.asarray(np.nan_to_num(values).clip(-1e30, 1e30).round(4) + 0.0, np.float32)

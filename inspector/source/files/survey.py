@@ -28,7 +28,9 @@ _COPY_SECONDS, _COPY_BYTES_A_SECOND = 1, 10e6
 
 
 @dataclass
-class Cover:
+class Extent:
+    """The time that one export covers, and how many rows it has."""
+
     # For each line, its first and last instant.
     lines: dict[str, list[int]] = field(default_factory=dict)
     rows: int = 0
@@ -44,8 +46,8 @@ class Cover:
     def last(self) -> int:
         return max((last for _, last in self.lines.values()), default=0)
 
-    def meets(self, other: "Cover") -> bool:
-        """With a minute to spare, since a spreadsheet may have dropped the seconds."""
+    def meets(self, other: "Extent") -> bool:
+        """Whether the two overlap on some line, with a minute to spare: a spreadsheet may have dropped the seconds."""
         return any(
             self.lines[line][0] < other.lines[line][1] + _MINUTE
             and other.lines[line][0] < self.lines[line][1] + _MINUTE
@@ -57,16 +59,16 @@ def lines_of(rows: pa.RecordBatch) -> Coded:
     return coded(rows["line"] if "line" in rows.schema.names else pa.repeat("", rows.num_rows))
 
 
-def covers_of(
+def extents_of(
     exports: Sequence[Export], config: Config, keep_index: bool
-) -> Generator[pa.RecordBatch, None, dict[Export, Cover]]:
-    """Yields empty batches meanwhile, to show that the source is answering."""
+) -> Generator[pa.RecordBatch, None, dict[Export, Extent]]:
+    """Returns the extent of each export. Yields empty batches meanwhile, to show that the source is answering."""
     source, index = config.source, config.folder / INDEX_NAME
     settings = [str(config.source_zone), source.model_dump_json(exclude={"url", "timeout"})]
     known = _load_index(index, settings)
-    covers = {export: known.get(_identity(export)) or Cover() for export in exports}
+    extents = {export: known.get(_identity(export)) or Extent() for export in exports}
     new = [export for export in exports if _identity(export) not in known]
-    orders = (cover.day_first for cover in covers.values() if cover.day_first is not None)
+    orders = (extent.day_first for extent in extents.values() if extent.day_first is not None)
     reader = times.TimeReader(config.source_zone, source.time_format, next(orders, None))
     meanings = vocabulary(source.values.truth)
 
@@ -77,54 +79,53 @@ def covers_of(
                     yield rows.append_column("export", pa.repeat(number, rows.num_rows))
 
     for rows, instants in reader.with_instants(numbered()):
-        cover, truths = covers[new[rows["export"][0].as_py()]], coded(rows["truth"])
-        is_label = np.array([meanings.meaning(word) != UNVERIFIED for word in truths.values.to_pylist()])
-        cover.labels += int(is_label.take(truths.codes).sum())
-        _extend(cover, lines_of(rows), instants)
-        limits.refuse_above(limits.LINES, len(cover.lines), "lines", "source.columns.line", source.columns.line)
+        extent, truths = extents[new[rows["export"][0].as_py()]], coded(rows["truth"])
+        extent.labels += int((truths.map(meanings.meaning, np.int8) != UNVERIFIED).sum())
+        _extend(extent, lines_of(rows), instants)
+        limits.refuse_above(limits.LINES, len(extent.lines), "lines", "source.columns.line", source.columns.line)
         yield rows[:0]
     for export in new:
-        covers[export].day_first = reader.day_first
-    if keep_index and (new or len(known) > len(covers)) and sum(c.rows for c in covers.values()) >= INDEX_FROM_ROWS:
+        extents[export].day_first = reader.day_first
+    if keep_index and (new or len(known) > len(extents)) and sum(c.rows for c in extents.values()) >= INDEX_FROM_ROWS:
         # The index only saves time, so a folder that we may not write to is no fault.
         with suppress(OSError):
-            saved = {_identity(export): asdict(cover) for export, cover in covers.items()}
+            saved = {_identity(export): asdict(extent) for export, extent in extents.items()}
             index.write_text(json.dumps({"settings": settings, "files": saved}), encoding="utf-8")
-    return covers
+    return extents
 
 
-def newest_first(covers: Mapping[Export, Cover]) -> list[Export]:
-    """By the files' own dates. Those say nothing among files that were copied together: there, the one that reaches
-    further is the newer, and then the one with more truth, since truth only ever arrives."""
+def newest_first(extents: Mapping[Export, Extent]) -> list[Export]:
+    """The exports by modification time, newest first. Among files that were copied together, the newer is the one that
+    reaches further, and then the one with more truth, since truth only ever arrives."""
     ranks, copy, before = {}, 0, -np.inf
-    for export in sorted(covers, key=lambda export: export.modified):
+    for export in sorted(extents, key=lambda export: export.modified):
         copy += export.modified - before > _COPY_SECONDS + export.size / _COPY_BYTES_A_SECOND
-        before, cover = export.modified, covers[export]
-        ranks[export] = (copy, cover.last // _MINUTE, cover.labels, export.modified, export.path)
-    return sorted(covers, key=ranks.__getitem__, reverse=True)
+        before, extent = export.modified, extents[export]
+        ranks[export] = (copy, extent.last // _MINUTE, extent.labels, export.modified, export.path)
+    return sorted(extents, key=ranks.__getitem__, reverse=True)
 
 
-def overlaps(covers: Mapping[Export, Cover]) -> dict[Export, set[Export]]:
-    met: dict[Export, set[Export]] = {export: set() for export in covers}
+def overlaps(extents: Mapping[Export, Extent]) -> dict[Export, set[Export]]:
+    met: dict[Export, set[Export]] = {export: set() for export in extents}
     reaching: list[tuple[Export, int]] = []
-    for export in sorted(covers, key=lambda export: covers[export].first):
-        first = covers[export].first
+    for export in sorted(extents, key=lambda export: extents[export].first):
+        first = extents[export].first
         reaching = [(other, last) for other, last in reaching if last + _MINUTE > first]
         for other, _ in reaching:
-            if covers[export].meets(covers[other]):
+            if extents[export].meets(extents[other]):
                 met[export].add(other)
                 met[other].add(export)
-        reaching.append((export, covers[export].last))
+        reaching.append((export, extents[export].last))
     return met
 
 
-def _extend(cover: Cover, lines: Coded, instants: times.Micros) -> None:
+def _extend(extent: Extent, lines: Coded, instants: times.Micros) -> None:
     dated = times.is_plausible(instants)
-    cover.rows += len(instants)
-    cover.undated += int((~dated).sum())
+    extent.rows += len(instants)
+    extent.undated += int((~dated).sum())
     ends = pd.Series(instants[dated]).groupby(lines.codes[dated]).agg(["min", "max"])
     for code, first, last in ends.itertuples():
-        span = cover.lines.setdefault(lines.values[code].as_py(), [first, last])
+        span = extent.lines.setdefault(lines.values[code].as_py(), [first, last])
         span[:] = min(span[0], first), max(span[1], last)
 
 
@@ -132,9 +133,9 @@ def _identity(export: Export) -> str:
     return f"{export.path}|{export.size}|{export.modified}|{export.arrived}"
 
 
-def _load_index(index: Path, settings: list[str]) -> dict[str, Cover]:
+def _load_index(index: Path, settings: list[str]) -> dict[str, Extent]:
     with suppress(OSError, ValueError, KeyError, TypeError):
         saved = json.loads(index.read_bytes())
         if saved["settings"] == settings:
-            return {identity: Cover(**cover) for identity, cover in saved["files"].items()}
+            return {identity: Extent(**extent) for identity, extent in saved["files"].items()}
     return {}

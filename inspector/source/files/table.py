@@ -14,7 +14,7 @@ _NAME = re.compile(r"\W*[^\W\d]")
 
 
 class Unreadable(Exception):
-    """Carries the cause and the fix. The caller adds the name of the file."""
+    """A file cannot be read. The message gives the cause and the fix, and the caller adds the file's name."""
 
 
 @dataclass(frozen=True)
@@ -25,10 +25,10 @@ class Sheet:
     # How it was read, in words.
     form: str
     # Made for people, so it may hold blank rows, repeated headers and totals.
-    is_sheet: bool = True
+    for_people: bool = True
 
 
 def header_fit(row: Sequence[str], wanted: Collection[str]) -> tuple[int, int]:
-    """The header is the first row that holds the most of the wanted names, and then the most names of any kind."""
+    """How much a row looks like the header: the wanted names in it, and then the names of any kind."""
     names = {plain_name(cell) for cell in row if _NAME.match(cell)}
     return len(set(map(plain_name, wanted)) & set(map(plain_name, row))), len(names)

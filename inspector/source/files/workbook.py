@@ -11,9 +11,9 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Shee
 from inspector.core.errors import first_line, suggest
 from inspector.source.column_map import plain_name
 from inspector.source.files.table import HEAD_ROWS, Sheet, Unreadable, header_fit
+from inspector.source.transport import CHUNK_ROWS
 
 SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-_CHUNK_ROWS = 65_536
 # A spreadsheet keeps 15 digits of a number.
 _EXACT = 1e15
 
@@ -25,7 +25,7 @@ def open_workbook(path: Path, wanted: Collection[str], sheet: str | None) -> She
             sheets = [book.get_sheet_by_name(name, load_merged_cells=merges) for name in _sheet_names(book, sheet)]
     except CalamineError as error:
         raise Unreadable(
-            f"it is not a workbook that opens ({first_line(error)}). Save it again as XLSX or CSV, with no password"
+            f"it is not a workbook that opens ({first_line(error)}). Save it again as XLSX or CSV, with no password."
         ) from None
     found = [(*head, sheet) for sheet in sheets if (head := _header(sheet, wanted))]
     if not found:
@@ -33,12 +33,13 @@ def open_workbook(path: Path, wanted: Collection[str], sheet: str | None) -> She
     header, above, chosen = max(found, key=lambda head: header_fit(head[0], wanted))
     alike = [other.name for names, _, other in found if header_fit(names, wanted)[0] == header_fit(header, wanted)[0]]
     if len(alike) > 1 and header_fit(header, wanted)[0]:
-        raise Unreadable(f"the sheets {', '.join(map(repr, alike))} all have these columns. Name one in `source.sheet`")
+        listed = ", ".join(map(repr, alike))
+        raise Unreadable(f"the sheets {listed} all have these columns. Name one in `source.sheet`.")
 
     def rows(places: Sequence[int]) -> Iterator[pa.RecordBatch]:
         cells = _cells(chosen, merges)[above:]
-        for start in range(0, len(cells), _CHUNK_ROWS):
-            part = cells[start : start + _CHUNK_ROWS]
+        for start in range(0, len(cells), CHUNK_ROWS):
+            part = cells[start : start + CHUNK_ROWS]
             yield pa.record_batch([_column([row[place] for row in part]) for place in places], list(map(str, places)))
 
     return Sheet(header, rows, f"the sheet '{chosen.name}', header in row {above}")
@@ -50,7 +51,7 @@ def _sheet_names(book: CalamineWorkbook, sheet: str | None) -> list[str]:
         return [found.name for found in sheets if found.visible == SheetVisibleEnum.Visible]
     if names := [found.name for found in sheets if plain_name(found.name) == plain_name(sheet)]:
         return names
-    raise Unreadable(f"it has no sheet '{sheet}', which `source.sheet` names. {suggest(sheet, book.sheet_names)[:-1]}")
+    raise Unreadable(f"it has no sheet '{sheet}', which `source.sheet` names. {suggest(sheet, book.sheet_names)}")
 
 
 def _header(sheet: CalamineSheet, wanted: Collection[str]) -> tuple[list[str], int] | None:
@@ -62,7 +63,7 @@ def _header(sheet: CalamineSheet, wanted: Collection[str]) -> tuple[list[str], i
 
 
 def _cells(sheet: CalamineSheet, merges: bool) -> list[list[Any]]:
-    """A cell that is merged down over several rows belongs to each of them."""
+    """The sheet's rows. A cell that is merged down over several rows is repeated in each."""
     cells = sheet.to_python(skip_empty_area=False)
     for (top, left), (bottom, _) in sheet.merged_cell_ranges if merges else ():
         for row in cells[top + 1 : bottom + 1]:
