@@ -14,7 +14,9 @@ PYTEST := OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto --dist worksteal
 demo: $(VENV)/installed
 	$(BIN)/inspector demo $(ARGS)
 
+# Some tests start the command, which would be compiled each time where Python is told to keep no bytecode.
 test: $(VENV)/installed-dev
+	$(BIN)/python -m compileall -q inspector
 	$(PYTEST) $(ARGS)
 
 test-slow: $(VENV)/installed-dev

@@ -6,7 +6,8 @@ import pytest
 import typer.testing
 from hypothesis import HealthCheck, settings
 
-from tests.plant import Plant
+from inspector.cli import app
+from tests.plant import DEMO_NOW, Plant
 
 pytest_plugins = ["tests.servers"]
 pytest.register_assert_rewrite("tests.source.expected")
@@ -37,6 +38,15 @@ def commands_built_once():
 @pytest.fixture
 def plant(tmp_path):
     return Plant(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def demo(tmp_path_factory):
+    """The plant that `inspector demo` leaves at `DEMO_NOW`, and what the command printed. Copy it to change it."""
+    folder = tmp_path_factory.mktemp("demo")
+    result = typer.testing.CliRunner().invoke(app, ["demo", str(folder), "--now", DEMO_NOW])
+    assert result.exit_code == 0, result.output
+    return Plant(folder), result.stdout
 
 
 @pytest.fixture(scope="session")

@@ -19,6 +19,7 @@ from inspector.core.urls import database_url
 
 SHIFTS = {"day": "06:00", "swing": "14:00", "night": "22:00"}
 START = pd.Timestamp("2026-03-01 06:00")
+DEMO_NOW = "2026-03-20 06:30"
 
 
 def simulate(days=3, lines=("L1",), units=100, defect_rate=0.1, recall=0.9, audit=1.0, start=START, seed=0):

@@ -9,23 +9,26 @@ import pytest
 from typer.testing import CliRunner
 
 from inspector.cli import app
-from tests.plant import Plant
+from tests.plant import DEMO_NOW, Plant
 
 CHECKOUT = Path(__file__).parents[1]
 
 
-def test_the_demo_finds_its_two_faults_and_the_example_config_reads_its_plant(tmp_path):
-    result = CliRunner().invoke(app, ["demo", str(tmp_path / "demo")])
-    assert result.exit_code == 0, result.output
-    assert "simulated" in result.stdout
-    assert str(tmp_path / "demo" / "reports" / "index.html") in result.stdout
-    alerts = {alert["line"]: alert["message"] for alert in Plant(tmp_path / "demo").alerts("--all")}
-    assert len(Plant(tmp_path / "demo").alerts("--all")) == 2
-    assert "night shift fell" in alerts["L2"]
-    assert "model v8" in alerts["L3"]
+def test_the_demo_finds_its_two_faults(demo):
+    plant, printed = demo
+    assert "simulated" in printed
+    assert str(plant.folder / "reports" / "index.html") in printed
+    alerts = plant.alerts("--all")
+    messages = {alert["line"]: alert["message"] for alert in alerts}
+    assert len(alerts) == 2
+    assert "night shift fell" in messages["L2"]
+    assert "model v8" in messages["L3"]
 
+
+def test_the_example_config_reads_the_demos_plant(demo, tmp_path):
+    demo[0].copy(tmp_path / "demo")
     shutil.copy(CHECKOUT / "config.yaml", tmp_path)
-    Plant(tmp_path).cli("run", "--no-report", "--fail-on-alert", expect=3)
+    Plant(tmp_path).run("--fail-on-alert", now=DEMO_NOW, expect=3)
 
 
 def test_the_demo_never_replaces_a_users_files(tmp_path):

@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 from inspector.cli import app
 from inspector.config import model
 from inspector.delivery.probe import check_channels
-from tests.plant import simulate
+from tests.plant import DEMO_NOW, simulate
 from tests.source.expected import NOW, assert_holds, usual_rows
 
 CHECKOUT = Path(__file__).parents[1]
@@ -45,11 +45,9 @@ def test_getting_started_leads_to_a_dashboard(tmp_path, monkeypatch):
     assert "2호기" in Path("reports/index.html").read_text("utf-8")
 
 
-def test_commands_and_python_examples_work_on_the_demo(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    now = "2026-03-20 06:30"
-    assert CliRunner().invoke(app, ["demo", ".", "--now", now]).exit_code == 0
-    run_commands(examples("sh", [page for page in PAGES[1:] if page.stem != "getting-started"]), now)
+def test_commands_and_python_examples_work_on_the_demo(demo, tmp_path, monkeypatch):
+    monkeypatch.chdir(demo[0].copy(tmp_path).folder)
+    run_commands(examples("sh", [page for page in PAGES[1:] if page.stem != "getting-started"]), DEMO_NOW)
     names = {}
     for block in examples("python"):
         exec(block, names)

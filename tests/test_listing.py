@@ -9,13 +9,14 @@ import pytest
 
 import inspector
 from inspector.core.fields import FIGURES
-from tests.plant import simulate
+from tests.plant import Plant, simulate
 
 NAMES = ["2호기", "L/1", "..", "CON", "_x", "$5 $6", "<b>", "=1+1", "L1", "l1", "[bold]", "007"]
 
 
-@pytest.fixture
-def two_lines(plant):
+@pytest.fixture(scope="module")
+def two_lines(tmp_path_factory):
+    plant = Plant(tmp_path_factory.mktemp("two lines"))
     plant.load(simulate(days=9, lines=("A", "B"), units=20)).run()
     return plant
 
@@ -62,12 +63,12 @@ def test_a_mistyped_slice_is_an_error_not_an_empty_answer(two_lines, arguments, 
 
 
 @pytest.mark.parametrize("rows", [0, 1])
-@pytest.mark.parametrize("command", ["metrics", "escapes", "alerts"])
-def test_an_empty_or_one_row_source_lists_without_fault(plant, rows, command):
+def test_an_empty_or_one_row_source_lists_without_fault(plant, rows):
     plant.load(simulate()[:rows].assign(truth=None)).run(now="2026-03-01 14:00")
-    assert len(plant.listed(command)) == rows * (command == "metrics")
-    assert plant.cli(command).stdout.strip()
-    assert "line" in plant.cli(command, "--format", "csv").stdout
+    for command in ("metrics", "escapes", "alerts"):
+        assert len(plant.listed(command)) == rows * (command == "metrics"), command
+        assert plant.cli(command).stdout.strip(), command
+        assert "line" in plant.cli(command, "--format", "csv").stdout, command
 
 
 def test_names_stay_as_typed_and_never_become_formulas(plant):

@@ -169,13 +169,15 @@ def test_the_real_regression_opens_one_alert_that_names_the_model(plant, real_da
     assert cells == [[451, 2, 0, 262, 1], [386, 67, 0, 262, pytest.approx(0.989291, abs=1e-6)]]
 
 
-@pytest.mark.parametrize("scale", [1, pytest.param(7, marks=pytest.mark.slow)])
-def test_one_run_gives_the_same_alerts_as_nightly_runs(plant, scale):
+@pytest.mark.parametrize(
+    ("scale", "nights_apart"), [(1, 4), *(pytest.param(scale, 1, marks=pytest.mark.slow) for scale in (1, 7))]
+)
+def test_one_run_gives_the_same_alerts_as_nightly_runs(plant, scale, nights_apart):
     chapters = ((16 * scale, 0.97), (4 * scale, 0.7), (20 * scale, 0.97), (2 * scale, 0), (10 * scale + 1, 0.8))
     steady = simulate(52 * scale + 1, ("L2",), units=60, recall=0.95)
     gap = steady["time"].between(day(25), day(31))
     plant.load(pd.concat([story(*chapters, units=100), steady[~gap]]), alerts={"recall_target": 0.9})
-    for night in range(1, 52 * scale + 2):
+    for night in range(1, 52 * scale + 2, nights_apart):
         plant.run(now=day(night))
     nightly, once = (
         [{name: alert[name] for name in KNOWN_FOR_GOOD} for alert in history.alerts("--all")]

@@ -4,16 +4,23 @@ import pandas as pd
 import pytest
 
 from tests.alerts.test_life import ONSET, day, story
+from tests.plant import Plant
 
 ROWS = story((20, 0.97), (6, 0.5), lines=("L1",))
 PASSED = ROWS[(ROWS["time"] >= ONSET) & (ROWS["verdict"] == "OK")]
 
 
-@pytest.fixture
-def alerted(plant):
+@pytest.fixture(scope="module")
+def after_first_run(tmp_path_factory):
+    plant = Plant(tmp_path_factory.mktemp("alerted"))
     other_line = story((26, 0.97), lines=("L2",))
     plant.load(pd.concat([ROWS, other_line], ignore_index=True)).run()
     return plant
+
+
+@pytest.fixture
+def alerted(after_first_run, tmp_path):
+    return after_first_run.copy(tmp_path)
 
 
 def test_suspects_are_the_lines_passed_units_from_a_little_before_the_onset(alerted):

@@ -5,7 +5,7 @@ import pytest
 from inspector.intake import plan, spool
 from inspector.source import plant_database as database
 from inspector.source import transport
-from tests.history.stored import contents, from_one_run
+from tests.history.stored import contents, contents_afresh, from_one_run, take_in
 from tests.plant import START, Plant, simulate
 
 
@@ -23,12 +23,12 @@ def messy_rows(seed):
 @pytest.mark.parametrize("seed", range(4))
 def test_row_order_and_chunk_size_change_nothing(plant, seed, monkeypatch):
     rows = messy_rows(seed)
-    plant.load(rows.sort_values("time")).run()
+    plant.load(rows.sort_values("time")).run(now=(now := START + pd.Timedelta(days=4)))
     expected = contents(plant)
     monkeypatch.setattr(transport, "CHUNK_ROWS", [7, 64, 250, 1000][seed])
     monkeypatch.setattr(spool, "ROWS_IN_MEMORY", 100)
     for order in (rows, rows.sample(frac=1, random_state=seed)):
-        assert contents(from_one_run(plant.load(order))) == expected
+        assert contents_afresh(plant.load(order), now) == expected
 
 
 @pytest.mark.parametrize("through_sqlalchemy", [False, True])
@@ -81,9 +81,9 @@ def test_any_sequence_of_new_rows_late_labels_and_corrections_ends_like_one_run(
         known.loc[labelled, "truth"] = everything["actual"]
         known.loc[corrected, ["truth", "score"]] = ["NG", rng.random()]
         known.loc[renamed, "line"] = "C"
-        plant.load(known[known["time"] <= now]).run(now=now)
+        take_in(plant.load(known[known["time"] <= now]), now)
         known.loc[rng.choice(past), "time"] = known.loc[rng.choice(past), "time"]
-        plant.load(known[known["time"] <= now]).run(now=now)
+        take_in(plant.load(known[known["time"] <= now]), now)
     assert contents(plant) == contents(from_one_run(plant, now))
 
 
@@ -91,11 +91,10 @@ def test_a_large_source_is_swept_within_a_week(plant, monkeypatch):
     monkeypatch.setattr(plan, "SMALL_SOURCE_ROWS", 0)
     rows = simulate(days=70, units=5, audit=0.3)
     first = START + pd.Timedelta(days=70)
-    plant.load(rows).run(now=first)
+    take_in(plant.load(rows), first)
     plant.load(rows.assign(truth=rows["actual"]))
     for night in range(1, 8):
-        rows_read = int(plant.run(now=first + pd.Timedelta(days=night)).stdout.split()[1])
-        assert rows_read < 0.4 * len(rows)
+        assert take_in(plant, first + pd.Timedelta(days=night)).rows < 0.4 * len(rows)
     assert plant.total()["verified"] == len(rows)
 
 
@@ -106,7 +105,7 @@ def test_changed_at_or_full_finds_an_old_label_tonight(plant, monkeypatch, hint)
     if hint == "changed_at":
         rows["changed_at"] = rows["time"]
     rows.loc[600, "truth"] = None
-    plant.load(rows).run(now=first)
+    take_in(plant.load(rows), first)
     rows.loc[600, "truth"] = "OK"
     if hint == "changed_at":
         # Written before the last run, and committed after it.

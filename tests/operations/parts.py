@@ -150,7 +150,7 @@ def troubled(days=12, bad=range(2), line="L1", well=()):
 
 def alarming(plant, channels, rows=None, **settings):
     """By default L1 is under its target from the first day, and never recovers."""
-    rows = troubled(bad=range(99)) if rows is None else rows
+    rows = troubled(6, range(6)) if rows is None else rows
     return plant.load(rows, alerts={"recall_target": 0.9, "channels": channels}, **settings)
 
 

@@ -23,7 +23,8 @@ WORDS = [f"word{number}" for number in range(5000)]
 def teams(tmp_path):
     """Teams is only spoken to over TLS."""
     key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
-    options = ["-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=127.0.0.1", "-keyout", key, "-out", certificate]
+    options = ["-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:prime256v1", "-nodes", "-subj", "/CN=127.0.0.1"]
+    options += ["-keyout", key, "-out", certificate]
     subprocess.run([require_program("openssl", "openssl"), "req", *options], check=True, capture_output=True)
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain(certificate, key)

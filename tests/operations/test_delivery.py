@@ -72,7 +72,7 @@ def test_recovery_is_announced_to_those_who_heard_of_the_problem(plant, web):
     plant.configure(alerts={"channels": {"late": web.channel("late")}}).run(now=night(12))
     plant.run(now=night(12))
     assert web.steps("early") == [OPENED, "Alert 1 resolved"]
-    assert web.titles("early")[1] == "Alert 1 resolved: recall below target on Line L1"
+    assert web.titles("early")[1] == "Alert 1 resolved: recall under target on Line L1"
     assert web.steps("late") == []
 
 
@@ -124,7 +124,7 @@ def test_a_broken_channel_fails_the_run_loses_nothing_and_holds_up_no_other(plan
     del web.answers["broken"]
     plant.run(now=night(2) + pd.Timedelta(hours=1))
     assert web.steps("broken") == web.steps("sound") == [OPENED]
-    assert "written on 3 March at 06:30" in web.text("broken")
+    assert "written on 3 Mar 2026, 06:30" in web.text("broken")
     assert [(run["status"], run["sent"]) for run in stored(plant, "runs")] == [
         ("failed", {"sound": 1}),
         ("ok", {"broken": 1}),

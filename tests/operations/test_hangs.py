@@ -41,7 +41,7 @@ def test_a_query_that_never_ends_is_given_up(tmp_path, request, web, engine):
     in_a_file = engine in ("sqlite", "duckdb")
     plant = Plant(tmp_path, f"{engine}:///plant.db" if in_a_file else request.getfixturevalue(f"{engine}_url"))
     query = f"SELECT * FROM inspections WHERE ({ENDLESS[engine]}) >= 0"
-    alarming(plant, {"qe": web.channel("qe")}, troubled(1), source={"table": None, "query": query, "timeout": "2s"})
+    alarming(plant, {"qe": web.channel("qe")}, troubled(1), source={"table": None, "query": query, "timeout": "1s"})
     assert_given_up(plant, web)
     if engine == "postgres":
         until(lambda: plant.sql(BUSY) == [(0,)])
@@ -65,7 +65,7 @@ def test_a_server_that_takes_the_call_and_says_nothing_is_given_up(plant, web):
 
 def test_a_channel_that_never_finishes_does_not_keep_the_process_alive(plant, web):
     web.answers["slow"] = web.trickle
-    alarming(plant, {"slow": {"url": web.channel("slow"), "timeout": "1s"}})
+    alarming(plant, {"slow": {"url": web.channel("slow"), "timeout": "0.3s"}})
     with started(plant, "run", "--now", night(2), "--no-report") as run:
         code, output = ended(run)
     assert code == 1
@@ -73,7 +73,7 @@ def test_a_channel_that_never_finishes_does_not_keep_the_process_alive(plant, we
 
 
 def test_a_heartbeat_that_never_finishes_is_given_up(plant, web, monkeypatch):
-    monkeypatch.setattr("inspector.delivery.heartbeat.TIMEOUT", timedelta(seconds=0.5))
+    monkeypatch.setattr("inspector.delivery.heartbeat.TIMEOUT", timedelta(seconds=0.2))
     web.answers["beat"] = web.trickle
     errors = plant.load(simulate(1), heartbeat=web.address("beat")).run(expect=1).stderr
     assert "heartbeat was not delivered: no answer" in errors

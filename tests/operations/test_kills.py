@@ -51,7 +51,7 @@ def test_after_a_kill_the_next_run_ends_where_an_undisturbed_one_does(tmp_path, 
     def copy():
         web.taken.clear()
         shutil.rmtree(tmp_path / "copy", ignore_errors=True)
-        plant = Plant(shutil.copytree(start.folder, tmp_path / "copy"), changes=list(start.changes), rows=start.rows)
+        plant = start.copy(tmp_path / "copy")
         if engine == "postgresql":
             server = request.getfixturevalue("postgres_server")
             plant.configure(history=create_database(server, f"TEMPLATE {url.rpartition('/')[2]}"))

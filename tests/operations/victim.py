@@ -18,7 +18,7 @@ from inspector.config import load_config
 from inspector.job import run_job
 
 _PROCESSES = multiprocessing.get_context("forkserver")
-_PROCESSES.set_forkserver_preload([__name__, "inspector.reports.dashboard", "apprise", "alembic.command", "psycopg"])
+_PROCESSES.set_forkserver_preload(["tests.operations.preloaded"])
 
 
 @dataclass(frozen=True)
