@@ -107,10 +107,8 @@ def expand(value: Any, optional: Collection[str] = (), key: str = "") -> Any:
     Under the keys in `optional`, a name that is not set stays as it stands.
     """
     if isinstance(value, dict):
-        return {
-            name: expand(item, optional, key if key in optional else f"{key}.{name}".lstrip("."))
-            for name, item in value.items()
-        }
+        keys = {name: key if key in optional else f"{key}.{name}".lstrip(".") for name in value}
+        return {name: expand(item, optional, keys[name]) for name, item in value.items()}
     if isinstance(value, list):
         return [expand(item, optional, key) for item in value]
     if not isinstance(value, str):

@@ -49,6 +49,11 @@ def coded(column: pa.Array | pa.ChunkedArray) -> Coded:
     return Coded(pc.index_in(spellings, values).to_numpy().take(encoded.indices.to_numpy()), values)
 
 
+def coded_or_blank(rows: pa.RecordBatch | pa.Table, name: str) -> Coded:
+    """An optional column, coded. If the plant has none, every row holds the empty text."""
+    return coded(rows[name] if name in rows.schema.names else pa.repeat("", rows.num_rows))
+
+
 def combined(columns: Sequence[NDArray[np.integer] | pa.Array | pa.ChunkedArray]) -> NDArray[np.intp]:
     """Numbers each distinct combination of values from 0, in sorted order. Text is coded first."""
     codes = [column if isinstance(column, np.ndarray) else coded(column).codes for column in columns]

@@ -77,9 +77,7 @@ def replace_tallies(connection: sa.Connection, day: date, packed: PackedDay | No
     if packed is None:
         return
     connection.execute(schema.tallies.insert(), {"day": day, "summary": packed.summary, "counts": packed.tallies})
-    scores = [
-        {"day": day, "line": line, "truth": truth, "packed": blob} for (line, truth), blob in packed.scores.items()
-    ]
+    scores = [{"day": day, "line": line, "truth": truth, "packed": own} for (line, truth), own in packed.scores.items()]
     escaped = [
         {**row, "day": day, "confirmed_at": confirmed.get((row["time"], row["unit"]), now)}
         for row in packed.escapes.to_pylist()

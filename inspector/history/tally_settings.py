@@ -5,6 +5,7 @@ import json
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
+from functools import cached_property
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -47,7 +48,7 @@ class TallySettings:
     def digest(self) -> str:
         return digest_of(self.settings)
 
-    @property
+    @cached_property
     def config(self) -> Config:
         """Enough of a config to rebuild the calendar."""
         source = {"files": "*", "columns": {"time": "t", "truth": "y", "verdict": "v"}}
@@ -73,32 +74,27 @@ class TallySettings:
             and all(mine.rota(line).day_start(day) == theirs.rota(line).day_start(day) for line, day in edges)
         )
 
+    def as_read_under(self, other: "TallySettings", moment: datetime) -> datetime:
+        """The instant that `other` reads from the time without an offset that these settings read as `moment`."""
+        return moment.astimezone(self.config.source_zone).replace(tzinfo=other.config.source_zone).astimezone(UTC)
+
+    def keeping_edges(self, kept: Collection[date], before: "TallySettings", wall_times: bool) -> "TallySettings":
+        """These settings, with the days kept from `before` starting and ending as they did, so no row counts twice."""
+        old, new = before.calendar, calendar_of(self.config)
+        edges = sorted({*kept, *(day + ONE_DAY for day in kept)})
+        fixed: dict[str | None, dict[date, datetime]] = {}
+        for line in (None, *sorted({*old.lines, *new.lines})):
+            starts = {day: old.rota(line).day_start(day) for day in edges}
+            if wall_times:
+                starts = {day: before.as_read_under(self, start) for day, start in starts.items()}
+            fixed[line] = {day: start for day, start in starts.items() if start != new.rota(line).day_start(day)}
+        return TallySettings(self.settings, fixed if any(fixed.values()) else {})
+
     def _source(self, *path: str) -> Any:
         value: Any = self.settings["source"]
         for key in path:
             value = (value or {}).get(key)
         return value
-
-
-def in_new_zone(moment: datetime, before: Config, after: Config) -> datetime:
-    """The instant that a time without an offset stands for, once the source's zone has changed."""
-    return moment.astimezone(before.source_zone).replace(tzinfo=after.source_zone).astimezone(UTC)
-
-
-def fixed_starts_around(
-    kept: Collection[date], before: TallySettings, after: TallySettings, wall_times: bool
-) -> FixedStarts:
-    """The day starts to fix, so that days kept under old settings keep their edges and no row counts twice."""
-    old, new = before.calendar, calendar_of(after.config)
-    old_config, new_config = before.config, after.config
-    edges = sorted({*kept, *(day + ONE_DAY for day in kept)})
-    fixed_starts: dict[str | None, dict[date, datetime]] = {}
-    for line in (None, *sorted({*old.lines, *new.lines})):
-        starts = {day: old.rota(line).day_start(day) for day in edges}
-        if wall_times:
-            starts = {day: in_new_zone(start, old_config, new_config) for day, start in starts.items()}
-        fixed_starts[line] = {day: start for day, start in starts.items() if start != new.rota(line).day_start(day)}
-    return fixed_starts if any(fixed_starts.values()) else {}
 
 
 def load_tally_settings(connection: sa.Connection) -> TallySettings | None:
@@ -111,7 +107,6 @@ def load_tally_settings(connection: sa.Connection) -> TallySettings | None:
     return TallySettings(saved["settings"], fixed_starts)
 
 
-def save_tally_settings(connection: sa.Connection, settings: TallySettings) -> None:
-    fixed = settings.fixed_starts.items()
-    fixed_starts = [[line, {str(day): start.isoformat() for day, start in starts.items()}] for line, starts in fixed]
-    save_state(connection, "shaping", {"settings": settings.settings, "pins": fixed_starts})
+def save_tally_settings(connection: sa.Connection, value: TallySettings) -> None:
+    fixed = [[line, {str(day): at.isoformat() for day, at in own.items()}] for line, own in value.fixed_starts.items()]
+    save_state(connection, "shaping", {"settings": value.settings, "pins": fixed})

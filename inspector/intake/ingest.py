@@ -16,14 +16,7 @@ from inspector.history import days as stored_days
 from inspector.history.database import History
 from inspector.history.days import DayState, StoredDay
 from inspector.history.log import Event, log_event, login_name
-from inspector.history.tally_settings import (
-    TallySettings,
-    digest_of,
-    fixed_starts_around,
-    in_new_zone,
-    load_tally_settings,
-    save_tally_settings,
-)
+from inspector.history.tally_settings import TallySettings, digest_of, load_tally_settings, save_tally_settings
 from inspector.intake import guards, loss, plan
 from inspector.intake.pull import Progress, Pull, pull
 from inspector.shifts import Calendar, calendar_of, from_micros, to_micros
@@ -159,10 +152,10 @@ def _under_new_settings(
     wall_times = pulled.cleaner.time_reader.saw_wall_times
     start = min((count.first for count in recount.seen.values()), default=None)
     if start is not None and wall_times:
-        start = to_micros(in_new_zone(from_micros(start), after.config, before.config))
+        start = to_micros(after.as_read_under(before, from_micros(start)))
     states = loss.states_under_new_settings(recount, start, before.selects_the_same_rows(after))
     kept = [day for day, state in states.items() if state is not DayState.CURRENT]
-    return states, replace(after, fixed_starts=fixed_starts_around(kept, before, after, wall_times))
+    return states, after.keeping_edges(kept, before, wall_times)
 
 
 def _store(

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from inspector.core.arrays import Floats
-from inspector.core.arrow_text import coded, combined
+from inspector.core.arrow_text import coded, coded_or_blank, combined
 from inspector.core.codes import BREAKDOWN, DEFECT, LABELS
 from inspector.shifts import Calendar
 
@@ -95,7 +95,7 @@ def _shift_columns(
 
 def _escapes(rows: pa.Table, escaped: NDArray[np.intp], their_tallies: pa.Table) -> pa.Table:
     own = rows.select([name for name in ("time", "unit", "score") if name in rows.column_names]).take(escaped)
-    serials = coded(own["unit"] if "unit" in own.column_names else pa.repeat("", len(escaped)))
+    serials = coded_or_blank(own, "unit")
     escapes = pa.table(
         {
             "time": own["time"].cast(INSTANT),

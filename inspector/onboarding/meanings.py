@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from inspector.config import Words
@@ -28,6 +27,7 @@ _LIKELY = (
     ),
     (DEFECT, r"scrap|rework|repair|def|^ng|fail|abnormal|anomal|escape|폐기|재작업|수리|불량|진성|유출|不良|不合格"),
 )
+_RANDOM_AUDIT = "audit|random|sampl|샘플|무작위|랜덤|표본|발췌"
 _LISTED_CODES = 4
 _FEW_KINDS = 12
 
@@ -100,7 +100,4 @@ def trial_rows(columns: list[SampleColumn]) -> Iterator[tuple[SampleColumn, list
 
 
 def audit_words(sources: SampleColumn, passed: Flags) -> list[str]:
-    of_passes: pd.Series = sources.cells[passed]
-    return [
-        word for word in of_passes.unique() if re.search("audit|random|sampl|샘플|무작위|랜덤|표본|발췌", word.lower())
-    ]
+    return [word for word in sources.cells[passed].unique() if re.search(_RANDOM_AUDIT, word.lower())]

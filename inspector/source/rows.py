@@ -13,7 +13,7 @@ from inspector.config import Config
 from inspector.config.setting_types import one_of
 from inspector.core import limits
 from inspector.core.arrays import Flags, Floats
-from inspector.core.arrow_text import Coded, as_text, coded
+from inspector.core.arrow_text import Coded, as_text, coded, coded_or_blank
 from inspector.core.codes import BREAKDOWN, DEFECT, GOOD, LABELS, UNVERIFIED, Reason
 from inspector.shifts import Calendar, to_micros
 from inspector.source import times
@@ -98,9 +98,7 @@ class Cleaner:
         self.census.aside[SetAsideKey(None, "", "", reason, self._time_examples[reason])] = rows
 
     def _located(self, rows: pa.RecordBatch) -> pa.RecordBatch:
-        if "line" not in rows.schema.names:
-            rows = rows.append_column("line", pa.repeat("", rows.num_rows))
-        lines, instants = coded(rows["line"]), rows["time"].to_numpy()
+        lines, instants = coded_or_blank(rows, "line"), rows["time"].to_numpy()
         names = lines.values.to_pylist()
         self.census.lines.update(names)
         column = self.config.source.columns.line
@@ -110,8 +108,8 @@ class Cleaner:
             if name in self.calendar.lines:
                 own = lines.codes == code
                 days[own], places[own] = self.calendar.lines[name].locate(instants[own])
-        rows = rows.drop_columns("line").append_column("line", lines.values.take(lines.codes))
-        return rows.append_column("day", pa.array(days)).append_column("place", pa.array(places))
+        located = {"line": lines.values.take(lines.codes), "day": days, "place": places}
+        return pa.record_batch(dict(zip(rows.schema.names, rows.columns, strict=True)) | located)
 
     def _classified(self, rows: pa.RecordBatch) -> pa.RecordBatch:
         source = self.config.source

@@ -59,9 +59,9 @@ class ScoreReader:
         """The scores, NaN where there is no finite one, and which rows hold text that is not a number."""
         unreadable = np.zeros(len(column), bool)
         if not pa.types.is_float64(column.type):
-            text = as_text(column)
+            text, is_text = as_text(column), column.type in (pa.string(), pa.large_string())
             # A point is a decimal point unless the plant is known to write a comma.
-            plain = None if "," in (self.decimal, self._last_proved) and _is_text(column) else _plain_numbers(text)
+            plain = None if "," in (self.decimal, self._last_proved) and is_text else _plain_numbers(text)
             column, unreadable = self._loose_numbers(text) if plain is None else (plain, unreadable)
         scores = column.to_numpy(zero_copy_only=False)
         return np.where(np.isfinite(scores), scores, np.nan), unreadable
@@ -95,10 +95,6 @@ class ScoreReader:
                     'Set `source.decimal` to the decimal mark: "," or ".".'
                 )
         return mark
-
-
-def _is_text(column: pa.Array) -> bool:
-    return bool(pa.types.is_string(column.type) or pa.types.is_large_string(column.type))
 
 
 def _number_with(decimal: str) -> str:

@@ -4,6 +4,7 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn import config_context
 from sklearn import metrics as sk
 
 from inspector.analysis import selection
@@ -32,14 +33,16 @@ def random_plant(seed, partial):
 
 def by_sklearn(rows):
     seen = rows.dropna(subset="truth")
-    y, called, w = seen["truth"] == "NG", seen["verdict"] == "NG", {"sample_weight": seen["weight"]}
+    # scikit-learn takes far longer to check a Series than an array.
+    y, called = (seen[name].to_numpy() == "NG" for name in ("truth", "verdict"))
+    w = {"sample_weight": seen["weight"].to_numpy()}
     tn, fp, fn, tp = sk.confusion_matrix(y, called, labels=[False, True]).ravel()
     recall = sk.recall_score(y, called, zero_division=np.nan, **w)
     specificity = sk.recall_score(y, called, pos_label=False, zero_division=np.nan, **w)
-    varied = y.nunique() == 2 and called.nunique() == 2
+    varied = len(set(y)) == 2 and len(set(called)) == 2
     scored = seen.dropna(subset="score")
-    ranked = (scored["truth"] == "NG", scored["score"])
-    with warnings.catch_warnings(action="ignore"):
+    ranked = (scored["truth"].to_numpy() == "NG", scored["score"].to_numpy())
+    with warnings.catch_warnings(action="ignore"), config_context(skip_parameter_validation=True):
         return {
             "units": len(rows),
             "verified": len(seen),
@@ -51,7 +54,7 @@ def by_sklearn(rows):
             "precision": sk.precision_score(y, called, zero_division=np.nan, **w),
             "f1": sk.f1_score(y, called, zero_division=np.nan, **w),
             "accuracy": sk.accuracy_score(y, called, **w),
-            "balanced_accuracy": sk.balanced_accuracy_score(y, called, **w) if y.nunique() == 2 else np.nan,
+            "balanced_accuracy": sk.balanced_accuracy_score(y, called, **w) if len(set(y)) == 2 else np.nan,
             "mcc": sk.matthews_corrcoef(y, called, **w) if varied else np.nan,
             "kappa": sk.cohen_kappa_score(y, called, labels=[False, True], **w),
             "roc_auc": sk.roc_auc_score(*ranked, sample_weight=scored["weight"]),

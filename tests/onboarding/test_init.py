@@ -9,7 +9,7 @@ import pytest
 
 from tests.plant import Plant, simulate
 from tests.servers import PASSWORD
-from tests.source.expected import NOW, assert_holds, usual_rows
+from tests.source.expected import NOW, assert_holds, assert_reads_as, usual_rows
 
 ROWS = usual_rows(days=4, units=60)
 NAMES = {
@@ -54,8 +54,8 @@ def test_columns_and_the_direction_of_the_score_are_guessed(plant, language, goo
     rows = ROWS.assign(score=-ROWS["score"]) if good_is_high else ROWS
     if language == "korean":
         rows = rows.replace({"NG": "불량", "OK": "양품"})
-    initialised(plant, exported(plant, rows.set_axis(NAMES[language], axis=1).iloc[:, ::-1])).run(now=NOW)
-    assert_holds(plant, ROWS)
+    initialised(plant, exported(plant, rows.set_axis(NAMES[language], axis=1).iloc[:, ::-1]))
+    assert_reads_as(plant, ROWS)
 
 
 @pytest.mark.parametrize(
@@ -63,8 +63,7 @@ def test_columns_and_the_direction_of_the_score_are_guessed(plant, language, goo
 )
 def test_a_plants_own_words_are_guessed_and_marked(plant, words):
     rows = ROWS.assign(truth=ROWS["truth"].map(dict(zip(("NG", "OK"), words, strict=True))))
-    initialised(plant, exported(plant, rows)).run(now=NOW)
-    assert_holds(plant, ROWS)
+    assert_reads_as(initialised(plant, exported(plant, rows)), ROWS)
     assert re.search(r"truth: \{defect: .* # CHECK", plant.config_path.read_text("utf-8"))
 
 

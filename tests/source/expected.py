@@ -6,12 +6,13 @@ import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 
+from inspector.config import parse_config
 from inspector.intake import guards
 from inspector.intake.pull import pull
 from inspector.shifts import calendar_of
 from inspector.source.frame import Frame
 from inspector.source.reader import reader_for
-from tests.plant import simulate
+from tests.plant import SHIFTS, simulate
 
 FIELDS = ("line", "batch", "unit", "time", "score", "verdict", "truth")
 NOW = "2026-04-20"
@@ -46,6 +47,9 @@ def assert_reads_as(plant, rows):
     with pull(reader_for(config), config, calendar_of(config), now) as found:
         guards.check_retests(config.source, found.census)
         guards.check_reading(config.source, found.census, found.clues)
+    columns = {name: name for name in FIELDS if name != "unit" or config.source.columns.unit}
+    usual = {"timezone": "Asia/Seoul", "shifts": SHIFTS, "source": {"files": "*", "columns": columns}}
+    config = parse_config(usual, plant.folder)
     with pull(Frame(rows), config, calendar_of(config), now) as expected:
         assert not found.census.aside
         assert found.census.days == expected.census.days

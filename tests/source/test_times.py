@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from inspector.core.errors import ConfigError
 from inspector.source.times import BLANK, UNREADABLE, TimeReader, is_plausible
-from tests.source.expected import NOW, assert_holds, usual_rows
+from tests.source.expected import NOW, assert_holds, assert_reads_as, usual_rows
 
 SEOUL = ZoneInfo("Asia/Seoul")
 MOMENT = datetime(2026, 3, 13, 16, 26, 51, tzinfo=SEOUL)
@@ -122,8 +122,8 @@ def test_date_and_time_may_stand_in_two_columns(plant, day, clock):
     rows = usual_rows()
     split = rows.assign(day=rows["time"].dt.strftime(day), clock=rows["time"].dt.strftime(clock)).drop(columns="time")
     split = split.astype({"day": int, "clock": int}) if day == "%Y%m%d" else split
-    plant.load(split, source={"columns": {"time": "day + clock"}}).run(now=NOW)
-    assert_holds(plant, rows)
+    plant.load(split, source={"columns": {"time": "day + clock"}})
+    assert_reads_as(plant, rows)
 
 
 @pytest.mark.parametrize("form", ["%Y-%m-%d", "%Y-%m-%d 00:00:00"])

@@ -13,7 +13,7 @@ from inspector.core.codes import DEFECT, GOOD, UNVERIFIED
 from inspector.core.errors import ConfigError
 from inspector.source.values import UNREADABLE, ScoreReader, vocabulary
 from tests.metrics.rows import evaluated, one_shift, pooled
-from tests.source.expected import NOW, assert_holds, usual_rows
+from tests.source.expected import NOW, assert_holds, assert_reads_as, usual_rows
 
 USUAL = vocabulary(Words())
 
@@ -50,8 +50,8 @@ def test_other_codes_get_a_message_that_names_values_and_are_right_once_configur
     plant.load(coded_as(rows, good, defect))
     assert "`source.values`" in plant.run(expect=2).stderr
     words = {"good": [good], "defect": [defect]}
-    plant.configure(source={"values": {"verdict": words, "truth": words}}).run()
-    assert_holds(plant, rows)
+    plant.configure(source={"values": {"verdict": words, "truth": words}})
+    assert_reads_as(plant, rows)
 
 
 def test_defect_codes_need_not_be_listed(plant):

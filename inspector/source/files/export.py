@@ -11,7 +11,6 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from inspector.core import limits
 from inspector.core.arrow_text import as_text, trimmed
@@ -119,7 +118,7 @@ def _without_blanks_and_headers(rows: pa.RecordBatch, header: Sequence[str]) -> 
     for column, name in zip(rows.columns, header, strict=True):
         cells = pc.utf8_trim(trimmed(column if len(suspects) == len(column) else column.take(suspects)), '"\x1a')
         suspects = suspects[np.asarray(pc.is_in(cells, pa.array(["", *trimmed(pa.array([name])).to_pylist()])))]
-    return _without(rows, suspects)
+    return rows.take(np.delete(np.arange(rows.num_rows), suspects)) if len(suspects) else rows
 
 
 def _without_footer(rows: pa.RecordBatch) -> pa.RecordBatch:
@@ -135,10 +134,6 @@ def _without_footer(rows: pa.RecordBatch) -> pa.RecordBatch:
         is_total = np.asarray(pc.match_substring_regex(tail["time"], _TOTAL))
         is_note |= ~dated & (is_total | ~np.any(worded, axis=0))
     return rows[: rows.num_rows - int(np.cumprod(is_note[::-1]).sum())] if rows.num_columns > 1 else rows
-
-
-def _without(rows: pa.RecordBatch, places: NDArray[np.intp]) -> pa.RecordBatch:
-    return rows.take(np.delete(np.arange(rows.num_rows), places)) if len(places) else rows
 
 
 def _refuse_rounded(rows: pa.RecordBatch) -> None:

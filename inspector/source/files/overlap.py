@@ -15,9 +15,8 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from inspector.core.arrays import Flags
-from inspector.core.arrow_text import as_text, trimmed
+from inspector.core.arrow_text import as_text, coded_or_blank, trimmed
 from inspector.source import times
-from inspector.source.files.survey import lines_of
 from inspector.source.values import ScoreReader
 
 Keys = NDArray[np.uint64]
@@ -50,7 +49,7 @@ def ids_by_line(chunks: Iterable[pa.RecordBatch], reader: times.TimeReader) -> d
     parts: dict[str, list[RowIds]] = {}
     start, scores = 0, ScoreReader(".")
     for rows in chunks:
-        count, lines = rows.num_rows, lines_of(rows)
+        count, lines = rows.num_rows, coded_or_blank(rows, "line")
         instants = reader.read(rows["time"])
         ids = RowIds(
             np.arange(start, start + count),

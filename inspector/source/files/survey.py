@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from inspector.config import Config
 from inspector.core import limits
-from inspector.core.arrow_text import Coded, coded
+from inspector.core.arrow_text import Coded, coded, coded_or_blank
 from inspector.core.codes import UNVERIFIED
 from inspector.source import times
 from inspector.source.column_map import wanted_fields
@@ -55,10 +55,6 @@ class Extent:
         )
 
 
-def lines_of(rows: pa.RecordBatch) -> Coded:
-    return coded(rows["line"] if "line" in rows.schema.names else pa.repeat("", rows.num_rows))
-
-
 def extents_of(
     exports: Sequence[Export], config: Config, keep_index: bool
 ) -> Generator[pa.RecordBatch, None, dict[Export, Extent]]:
@@ -81,7 +77,7 @@ def extents_of(
     for rows, instants in reader.with_instants(numbered()):
         extent, truths = extents[new[rows["export"][0].as_py()]], coded(rows["truth"])
         extent.labels += int((truths.map(meanings.meaning, np.int8) != UNVERIFIED).sum())
-        _extend(extent, lines_of(rows), instants)
+        _extend(extent, coded_or_blank(rows, "line"), instants)
         limits.refuse_above(limits.LINES, len(extent.lines), "lines", "source.columns.line", source.columns.line)
         yield rows[:0]
     for export in new:
