@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 from scipy.signal import lfilter
 
+from inspector.rules.record import Record, Timeline
 from inspector.rules.reject_rate.rule import reject_rate_findings
 from inspector.rules.silence import no_data_findings, no_truth_findings
 
@@ -145,7 +146,9 @@ def simulate(line, shifts, seed, fault=None):
 
 
 def all_findings(rows, calendar, truth_delay=None):
-    return reject_rate_findings(rows) + no_data_findings(rows, calendar) + no_truth_findings(rows, truth_delay)
+    record = Record(rows)
+    silences = no_data_findings(record, Timeline(calendar)) + no_truth_findings(record, truth_delay)
+    return reject_rate_findings(record) + silences
 
 
 STEADY = Line()

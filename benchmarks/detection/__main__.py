@@ -22,6 +22,7 @@ from benchmarks.detection.measure import (
 )
 from benchmarks.detection.peers import CAP, REFERENCE, YEAR
 from inspector.rules.recall import effort_to_see, judge_recall
+from inspector.rules.record import Record
 
 # The other rules are cheap, and the oracle's delay is the yardstick, so they get many runs.
 PEER_YEARS, PEER_DROPS = 1000, 4000
@@ -108,7 +109,7 @@ def shapes(options):
         row(name, f"{mean_delay(results):.1f}", f"{share(results, holds):.1%} {what}")
 
     def names(key, value):
-        return lambda result: stays_one(result) and result.findings[0].evidence[key] == value
+        return lambda result: stays_one(result) and getattr(result.findings[0].evidence, key) == value
 
     show("slide from 97% to 85% over 60 days", cases.SLIDE, "caught before it ends", bool, follow=180)
     show("nights alone, 95% to 75%", cases.NIGHTS, "one alert that names nights", names("shift", "night"))
@@ -162,7 +163,7 @@ def speed(options):
         plant = [simulate(rng, line, length) for _ in range(lines)]
         began = time.process_time()
         for shifts in plant:
-            judge_recall(shifts, target=0.9)
+            judge_recall(Record(shifts), target=0.9)
         row(name, f"{time.process_time() - began:.2f}")
 
 

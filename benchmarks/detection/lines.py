@@ -16,7 +16,7 @@ class Line:
     """`defects`, `audit` and `verified` are a number, or a function of the random generator and the shift numbers.
 
     `before` and `after` are a recall, or a function of the shift numbers. With several products, `defects` and the
-    recalls give a column for each.
+    recalls give a column for each. `wobble` is the standard deviation of the log odds of an escape from shift to shift.
     """
 
     defects: object

@@ -7,6 +7,7 @@ import numpy as np
 from benchmarks.detection.lines import draw, frame, simulate, starts
 from benchmarks.detection.peers import CAP, REFERENCE
 from inspector.rules.recall import judge_recall
+from inspector.rules.record import Record
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ def false_alerts(rng, line, years, budget=0.5):
     days, counts = 395, []
     for _ in range(years):
         shifts = simulate(rng, line, days * line.shifts_a_day)
-        counts.append(len(judge_recall(shifts, target=line.target, false_alerts_per_year=budget).findings))
+        counts.append(len(judge_recall(Record(shifts), target=line.target, false_alerts_per_year=budget).findings))
     return Mean.of(np.array(counts) * 365 / days)
 
 
@@ -47,7 +48,7 @@ def outcomes(rng, line, runs, change=REFERENCE, repair=None, follow=CAP):
     times = starts(length, line.shifts_a_day)
     results = []
     for _ in range(runs):
-        findings = judge_recall(simulate(rng, line, length, change, repair), target=line.target).findings
+        findings = judge_recall(Record(simulate(rng, line, length, change, repair)), target=line.target).findings
         findings = [finding for finding in findings if not finding.resolved or finding.resolved >= times[change]]
         if not findings:
             results.append(Outcome([], follow, None, contained=False))
@@ -80,7 +81,7 @@ def false_alerts_with_late_truth(rng, line, years):
         known, count = [], 0
         for now in range(REFERENCE, length + 1, 3):
             tonight = shifts[:now].assign(pass_weight=shifts["pass_weight"][:now].where(arrives[:now] < now))
-            for finding in judge_recall(tonight, target=line.target).findings:
+            for finding in judge_recall(Record(tonight), target=line.target).findings:
                 # Late truth moves an alert's dates. It is the same alert while its span overlaps one already seen.
                 span = (finding.onset, finding.resolved or times[now - 1])
                 same = [old for old in known if span[0] <= old[1] and old[0] <= span[1]]

@@ -1,1 +1,1 @@
-"""The rules: pure functions from a line's counts to findings."""
+"""The rules: pure functions from a record of counts to findings."""

@@ -1,6 +1,6 @@
 """The `data` rule: rows that could not be read, were lost, or contradict the config."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import date
 
@@ -12,9 +12,9 @@ from inspector.core.alert import Alert
 from inspector.core.codes import FAULTS, UNKNOWN_WORDS, Reason
 from inspector.core.evidence import DataProblem, LostRows, SetAsideRows, UnfairAudit, UnseenAudit
 from inspector.core.finding import Finding
-from inspector.history.days import DayState, StoredDay, load_days
+from inspector.history.days import DayState
 
-# A problem is sent again once it takes in this many times the rows last reported. A choice: it is a new order of size.
+# A problem is sent again once it takes in this many times the rows last reported. A judgement.
 _WORSE = 10
 # One more than a message shows, so that it can say that there are more.
 _EXAMPLES = 6
@@ -22,8 +22,7 @@ _EXAMPLES = 6
 
 def data_findings(snapshot: Snapshot, alerts: Sequence[Alert]) -> list[Finding]:
     """The problems that the rows have now. `alerts` say what has been reported of them before."""
-    days = load_days(snapshot.connection)
-    found = [*_set_aside(snapshot, days), *_held(snapshot, days), *_unfair_audits(snapshot), *_unseen_audit(snapshot)]
+    found = [*_set_aside(snapshot), *_held(snapshot), *_unfair_audits(snapshot), *_unseen_audit(snapshot)]
     return [_continued(snapshot, finding, alerts) for finding in found]
 
 
@@ -48,11 +47,11 @@ def _continued(snapshot: Snapshot, finding: Finding, alerts: Sequence[Alert]) ->
     return finding
 
 
-def _set_aside(snapshot: Snapshot, days: Mapping[date, StoredDay]) -> Iterator[Finding]:
+def _set_aside(snapshot: Snapshot) -> Iterator[Finding]:
     """One finding for each reason. Purged rows can no longer be put right, and an old verdict will not come."""
     config, aside = snapshot.config, snapshot.set_aside
     recent = config.first_recent_day(snapshot.calendar.plant.day_of(snapshot.now))
-    in_source = pd.to_datetime([day for day, stored in days.items() if stored.state is not DayState.PURGED])
+    in_source = pd.to_datetime([day for day, stored in snapshot.days.items() if stored.state is not DayState.PURGED])
     live = aside[(aside["day"].isna() | aside["day"].isin(in_source)) & ~aside["line"].isin(config.retired_lines)]
     live = live[(live["reason"] != Reason.NO_VERDICT) | (live["day"] >= pd.Timestamp(recent))]
     for reason in FAULTS:
@@ -69,8 +68,8 @@ def _set_aside(snapshot: Snapshot, days: Mapping[date, StoredDay]) -> Iterator[F
         yield _finding(snapshot, str(reason), lines[0] if len(lines) == 1 and lines[0] else None, first_day, problem)
 
 
-def _held(snapshot: Snapshot, days: Mapping[date, StoredDay]) -> Iterator[Finding]:
-    if held := {day: stored for day, stored in days.items() if stored.state is DayState.HELD}:
+def _held(snapshot: Snapshot) -> Iterator[Finding]:
+    if held := {day: stored for day, stored in snapshot.days.items() if stored.state is DayState.HELD}:
         rows = sum(max(stored.count.rows - stored.source_rows, 0) for stored in held.values())
         labels = sum(max(stored.count.labels - stored.source_labels, 0) for stored in held.values())
         problem = DataProblem(cause=LostRows(rows, labels), rows=rows + labels, names=tuple(map(str, held)))

@@ -1,80 +1,129 @@
-"""One line's counts as plain arrays, and the running sums with which the warnings replay them."""
+"""The record that every rule reads, and the running sums with which rules replay it."""
 
-from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from inspector.core.arrays import Flags, Floats, Ints
-from inspector.core.evidence import NamedShift
+from inspector.core.evidence import Evidence, NamedShift
+from inspector.core.finding import Finding
 
 DAY = 86_400
 
 
-@dataclass(frozen=True)
-class LineRecord:
-    """Rows of (shift, model, product), with the shifts numbered in order from 0."""
+class Coded(NamedTuple):
+    codes: Ints
+    names: list[str]
 
-    rows: pd.DataFrame
-    shift_of_row: Ints
-    first_row: Ints
-    starts: Ints
 
-    @classmethod
-    def of(cls, rows: pd.DataFrame) -> "LineRecord":
+class Timeline:
+    """The shifts in a table with the columns `start`, `day` and `shift`, numbered in order from 0."""
+
+    def __init__(self, rows: pd.DataFrame) -> None:
+        self.rows = rows
+        self.seconds, self.first_row, self.shift_of_row = np.unique(
+            to_seconds(rows["start"]), return_index=True, return_inverse=True
+        )
+
+    def __len__(self) -> int:
+        return len(self.seconds)
+
+    @cached_property
+    def starts(self) -> pd.DatetimeIndex:
+        return pd.DatetimeIndex(self.rows["start"].array[self.first_row])
+
+    @cached_property
+    def days(self) -> Ints:
+        """Each shift's production day, counted from 1 January 1970."""
+        return to_seconds(self.rows["day"])[self.first_row] // DAY
+
+    @cached_property
+    def shift_names(self) -> Coded:
+        """With a code for each shift."""
+        codes, names = _coded(self.rows["shift"])
+        return Coded(codes[self.first_row], names)
+
+    def start(self, shift: int) -> datetime:
+        return self.starts[shift].to_pydatetime()
+
+    def name(self, shift: int) -> NamedShift:
+        row = self.first_row[shift]
+        return NamedShift(str(self.rows["shift"].iloc[row]), self.rows["day"].iloc[row].date())
+
+    def last_shift_before(self, time: datetime) -> int:
+        return int(np.searchsorted(self.seconds, time.timestamp())) - 1
+
+
+class Record(Timeline):
+    """The counts of one thing that is watched: its rows of `Snapshot.shifts`, one for each shift, model and product."""
+
+    def __init__(self, rows: pd.DataFrame) -> None:
         worked = rows["units"].to_numpy() > 0
-        rows = rows if worked.all() else rows[worked]
-        starts, first_row, shift_of_row = np.unique(seconds(rows["start"]), return_index=True, return_inverse=True)
-        return cls(rows, shift_of_row, first_row, starts)
+        super().__init__(rows if worked.all() else rows[worked])
 
-    @property
+    @cached_property
     def line(self) -> str:
         return str(self.rows["line"].iloc[0])
 
-    def total(self, column: str) -> Floats:
+    @cached_property
+    def products(self) -> Coded:
+        """With a code for each row."""
+        return _coded(self.rows["product"])
+
+    def column(self, name: str) -> Floats:
+        return self.rows[name].to_numpy(float)
+
+    def total(self, name: str) -> Floats:
         """A column summed for each shift."""
-        return sum_by(self.shift_of_row, self.rows[column].to_numpy(float), len(self.starts))
+        return sum_by(self.shift_of_row, self.column(name), len(self))
 
-    def start(self, shift: int) -> datetime:
-        return start_of(self.rows, self.first_row[shift])
+    def finding(
+        self,
+        evidence: Evidence,
+        *,
+        onset: datetime,
+        earliest_onset: datetime,
+        detected: datetime,
+        resolved: datetime | None,
+        worsened: datetime | None = None,
+        topic: str = "",
+    ) -> Finding:
+        """A finding that names what is watched, so that no rule needs to know what that is."""
+        times = {"onset": onset, "earliest_onset": earliest_onset, "detected": detected}
+        return Finding(evidence=evidence, line=self.line, topic=topic, worsened=worsened, resolved=resolved, **times)
 
-    def name(self, shift: int) -> NamedShift:
-        return name_of(self.rows, self.first_row[shift])
+
+def _coded(column: pd.Series) -> Coded:
+    codes, values = pd.factorize(column, use_na_sentinel=False)
+    return Coded(codes, [str(value) for value in values])
 
 
-def seconds(times: pd.Series) -> Ints:
+def to_seconds(times: pd.Series) -> Ints:
     return np.asarray(times.to_numpy("datetime64[s]")).astype(np.int64)
 
 
-def start_of(shifts: pd.DataFrame, row: int) -> datetime:
-    start: datetime = shifts["start"].iloc[row].to_pydatetime()
-    return start
-
-
-def name_of(shifts: pd.DataFrame, row: int) -> NamedShift:
-    return NamedShift(str(shifts["shift"].iloc[row]), shifts["day"].iloc[row].date())
-
-
-def sum_by(group: Ints, values: Floats, groups: int) -> Floats:
+def sum_by(group: Ints, values: Floats | Flags, groups: int = 0) -> Floats:
     return np.asarray(np.bincount(group, values, groups), dtype=float)
 
 
 def running_sum(values: Floats | Flags) -> Floats:
-    """Along the last axis: entry i is the sum of the first i values."""
+    """Along the last axis: item i is the sum of the first i values."""
     sums = np.zeros((*values.shape[:-1], values.shape[-1] + 1))
     np.cumsum(values, axis=-1, out=sums[..., 1:])
     return sums
 
 
 def group_starts(sorted_groups: Ints) -> Ints:
-    """For each entry, where its group begins."""
+    """For each item, where its group begins."""
     begins = np.diff(sorted_groups, prepend=-1) != 0
     return np.maximum.accumulate(np.arange(len(sorted_groups)) * begins)
 
 
 def sum_before(values: Floats, usable: Flags, memory: int, group_start: Ints | None = None) -> Floats:
-    """For each entry along the last axis, the sum of the last `memory` usable values before it in its group."""
+    """For each item along the last axis, the sum of the last `memory` usable values before it in its group."""
     seen: Ints = np.cumsum(usable) - usable
     oldest = np.maximum(seen - memory, 0 if group_start is None else seen[group_start])
     sums = running_sum(values.compress(usable, axis=-1))

@@ -1,32 +1,21 @@
-"""Warns when a line's data, or its truth, has stopped for longer than its own habits explain."""
+"""Warns when a line's data, or its truth, has stopped for longer than its own habits explain (docs/warnings.md)."""
 
 import math
 from dataclasses import dataclass
 from datetime import timedelta
 
 import numpy as np
-import pandas as pd
 
 from inspector.core.arrays import Flags, Floats, Ints
 from inspector.core.evidence import MissingChecks, NoData, NoTruth, TruthCheck
 from inspector.core.finding import Finding
-from inspector.rules.record import (
-    DAY,
-    LineRecord,
-    first,
-    group_starts,
-    name_of,
-    running_sum,
-    seconds,
-    start_of,
-    sum_before,
-)
+from inspector.rules.record import DAY, Record, Timeline, first, group_starts, running_sum, sum_before, to_seconds
 
+# Every number here is a judgement unless it says otherwise; benchmarks/early_warnings.py checks them together.
 HABIT_MEMORY = 400 * DAY
-
 FEWEST_MISSED_SHIFTS = 2
 WEEKS_REMEMBERED = 8
-# Days of silence that are news even on a line with no weekly pattern.
+# Days of silence that open a warning even on a line with no weekly pattern.
 LONG_SILENCE = 5
 
 # Working days without truth, beyond the delay. Fewer can be a weekend at the lab.
@@ -39,19 +28,18 @@ DAYS_WITHOUT_RARE_CHECKS = 45
 CHANCE_OF_GAP = 1e-4
 
 
-def no_data_findings(shifts: pd.DataFrame, calendar: pd.DataFrame) -> list[Finding]:
-    """Past and lasting gaps in one line's rows. `calendar` lists its shifts that have ended, without shutdowns."""
-    record = LineRecord.of(shifts)
-    if not len(record.starts) or calendar.empty:
+def no_data_findings(record: Record, calendar: Timeline) -> list[Finding]:
+    """Past and lasting gaps in the record. `calendar` has its shifts that have ended, without shutdowns."""
+    if not len(record) or not len(calendar):
         return []
-    starts, ends = seconds(calendar["start"]), seconds(calendar["end"])
-    next_data = np.searchsorted(record.starts, starts)
-    idle = (record.starts[np.minimum(next_data, len(record.starts) - 1)] != starts) & (starts > record.starts[0])
+    starts, ends = calendar.seconds, to_seconds(calendar.rows["end"])
+    next_data = np.searchsorted(record.seconds, starts)
+    idle = (record.seconds[np.minimum(next_data, len(record) - 1)] != starts) & (starts > record.seconds[0])
     if not idle.any():
         return []
     firsts, lasts = _runs(idle, next_data)
     # Both tell how long a gap is: the shifts that the line usually works, and all shifts in days.
-    missed = running_sum(_usually_worked(calendar, idle, firsts, lasts, starts))
+    missed = running_sum(_usually_worked(calendar, idle, firsts, lasts))
     elapsed = running_sum((ends - starts) / DAY)
     gap_missed, gap_days = missed[lasts + 1] - missed[firsts], elapsed[lasts + 1] - elapsed[firsts]
 
@@ -69,28 +57,25 @@ def no_data_findings(shifts: pd.DataFrame, calendar: pd.DataFrame) -> list[Findi
         reported[gap] = True
         onset = begin + (first(missed_so_far[: late + 1] > 0) or 0)
         back = int(next_data[begin])
-        lasting = back == len(record.starts)
         evidence = NoData(
             shifts=int(end - onset),
             hours=float(ends[end - 1] - starts[onset]) / 3600,
-            since=name_of(calendar, onset),
+            since=calendar.name(onset),
             last_data=record.start(back - 1),
         )
-        findings.append(
-            Finding(
-                evidence=evidence,
-                line=record.line,
-                onset=start_of(calendar, onset),
-                detected=start_of(calendar, begin + late),
-                resolved=None if lasting else record.start(back),
-                earliest_onset=start_of(calendar, begin),
-            )
+        finding = record.finding(
+            evidence,
+            onset=calendar.start(onset),
+            earliest_onset=calendar.start(begin),
+            detected=calendar.start(begin + late),
+            resolved=None if back == len(record) else record.start(back),
         )
+        findings.append(finding)
     return findings
 
 
 def _runs(missing: Flags, group: Ints) -> tuple[Ints, Ints]:
-    """The first and the last position of each run of missing entries, which `group` tells apart."""
+    """The first and the last position of each run of missing items, which `group` tells apart."""
     at = np.flatnonzero(missing)
     return at[np.diff(group[at], prepend=-1) != 0], at[np.diff(group[at], append=-1) != 0]
 
@@ -101,23 +86,23 @@ def _usual_gap(gaps: Floats, reported: Flags, brief: float) -> float:
     return float(max(gaps[~reported].max(initial=0), min(second, brief), third))
 
 
-def _usually_worked(calendar: pd.DataFrame, idle: Flags, firsts: Ints, lasts: Ints, starts: Ints) -> Floats:
+def _usually_worked(calendar: Timeline, idle: Flags, firsts: Ints, lasts: Ints) -> Floats:
     """From 0 to 1, how surely earlier weeks say that the line works this shift on this weekday."""
-    weekday = (seconds(calendar["day"]) // DAY + 3) % 7
-    slot = pd.factorize(calendar["shift"])[0] * 7 + weekday
-    # A gap of over a week is a stoppage, and says nothing about the weekly pattern.
-    telling = np.ones(len(idle), bool)
-    for gap in np.flatnonzero(starts[lasts] - starts[firsts] >= 6.9 * DAY):
-        telling[firsts[gap] : lasts[gap] + 1] = False
+    weekday = (calendar.days + 3) % 7  # day 0 was a Thursday
+    slot = calendar.shift_names.codes * 7 + weekday
+    # A gap of over a week, give or take a clock change, is a stoppage, and says nothing about the weekly pattern.
+    regular = np.ones(len(idle), bool)
+    for gap in np.flatnonzero(calendar.seconds[lasts] - calendar.seconds[firsts] >= 6.9 * DAY):
+        regular[firsts[gap] : lasts[gap] + 1] = False
     order = np.argsort(slot, kind="stable")
     slot_start = group_starts(slot[order])
     terms = np.stack([np.ones(len(idle)), idle[order]])
-    weeks, idle_weeks = sum_before(terms, telling[order], WEEKS_REMEMBERED, slot_start)
-    idle_lately = sum_before(terms[1], telling[order], 2, slot_start)
+    weeks, idle_weeks = sum_before(terms, regular[order], WEEKS_REMEMBERED, slot_start)
+    idle_lately = sum_before(terms[1], regular[order], 2, slot_start)
     # A weekend or two of work may have been overtime.
-    sureness = np.where(weekday[order] >= 5, np.clip(weeks - 2, 0, 2), np.minimum(weeks, 2)) / 2
+    confidence = np.where(weekday[order] >= 5, np.clip(weeks - 2, 0, 2), np.minimum(weeks, 2)) / 2
     worked = np.empty(len(idle))
-    worked[order] = sureness * ((idle_weeks * WEEKS_REMEMBERED <= weeks) & (idle_lately == 0))
+    worked[order] = confidence * ((idle_weeks * WEEKS_REMEMBERED <= weeks) & (idle_lately == 0))
     return worked
 
 
@@ -133,20 +118,18 @@ class Lapse:
     units: int
 
 
-def no_truth_findings(shifts: pd.DataFrame, truth_delay: timedelta | None = None) -> list[Finding]:
-    """Past and lasting stops in one line's audits of passes, or in its reviews of rejects.
+def no_truth_findings(record: Record, truth_delay: timedelta | None = None) -> list[Finding]:
+    """Past and lasting stops in the audits of passes, or in the reviews of rejects.
 
     `truth_delay` is how long a shift ordinarily waits for its first truth, at the longest; None if that is not known.
     """
-    record = LineRecord.of(shifts)
-    if not len(record.starts):
+    if not len(record):
         return []
     wait = (ASSUMED_DELAY if truth_delay is None else 1.25 * truth_delay).total_seconds()
     rejected = record.total("rejected")
-    days = seconds(record.rows["day"])[record.first_row] // DAY
     lapses = [
-        *_lapses(record, days, "audits", record.total("units") - rejected, record.total("audited"), wait),
-        *_lapses(record, days, "reviews", rejected, record.total("tp") + record.total("fp"), wait),
+        *_lapses(record, "audits", record.total("units") - rejected, record.total("audited"), wait),
+        *_lapses(record, "reviews", rejected, record.total("tp") + record.total("fp"), wait),
     ]
     # When both checks stop, that is one problem.
     groups: list[list[Lapse]] = []
@@ -158,15 +141,13 @@ def no_truth_findings(shifts: pd.DataFrame, truth_delay: timedelta | None = None
     return [_no_truth(record, group) for group in groups]
 
 
-def _lapses(
-    record: LineRecord, days: Ints, check: TruthCheck, units: Floats, checked: Floats, wait: float
-) -> list[Lapse]:
+def _lapses(record: Record, check: TruthCheck, units: Floats, checked: Floats, wait: float) -> list[Lapse]:
     shifts = np.flatnonzero(units > 0)
     has_truth = checked[shifts] > 0
     checked_so_far = np.cumsum(has_truth.astype(np.int64))
     firsts, lasts = _runs(~has_truth & (checked_so_far > 0), checked_so_far)
-    starts = record.starts[shifts]
-    working_day = np.cumsum(np.diff(days[shifts], prepend=0) != 0)
+    starts = record.seconds[shifts]
+    working_day = np.cumsum(np.diff(record.days[shifts], prepend=0) != 0)
     sizes = lasts + 1.0 - firsts
 
     lapses = []
@@ -174,7 +155,7 @@ def _lapses(
     for gap in np.flatnonzero(working_day[lasts] - working_day[firsts - 1] >= FEWEST_DAYS_WITHOUT_TRUTH):
         begin, end = firsts[gap], lasts[gap] + 1
         past = slice(np.searchsorted(starts[firsts], starts[begin] - HABIT_MEMORY), gap)
-        # Where checks fall on shifts at random, long gaps come by chance.
+        # Where checks fall on shifts at random, long gaps come by chance. Derived: their length is geometric.
         recent = has_truth[max(begin - 90, int(has_truth.argmax())) : begin]
         by_chance = math.log(CHANCE_OF_GAP) / math.log(1 - recent.sum() / (len(recent) + 2))
         usual = _usual_gap(sizes[past], reported[past], brief=12)
@@ -191,24 +172,22 @@ def _lapses(
         if late is None:
             continue
         reported[gap] = True
-        detected = int(np.searchsorted(record.starts, starts[begin + late] + wait))
-        if detected < len(record.starts):
+        detected = int(np.searchsorted(record.seconds, starts[begin + late] + wait))
+        if detected < len(record):
             resolved = max(int(shifts[end]), detected) if end < len(shifts) else None
             unchecked = int(units[shifts[begin:end]].sum())
             lapses.append(Lapse(check, int(shifts[begin]), detected, resolved, int(end - begin), unchecked))
     return lapses
 
 
-def _no_truth(record: LineRecord, lapses: list[Lapse]) -> Finding:
+def _no_truth(record: Record, lapses: list[Lapse]) -> Finding:
     ends = [lapse.resolved for lapse in lapses if lapse.resolved is not None]
     lasting = len(ends) < len(lapses)
-    told = [lapse for lapse in lapses if lapse.resolved is None] if lasting else lapses
+    current = [lapse for lapse in lapses if lapse.resolved is None] if lasting else lapses
     onset = record.start(lapses[0].onset)
-    return Finding(
-        evidence=NoTruth(
-            missing=tuple(MissingChecks(one.check, one.shifts, one.units, record.name(one.onset)) for one in told)
-        ),
-        line=record.line,
+    missing = tuple(MissingChecks(one.check, one.shifts, one.units, record.name(one.onset)) for one in current)
+    return record.finding(
+        NoTruth(missing=missing),
         onset=onset,
         detected=record.start(lapses[0].detected),
         resolved=None if lasting else record.start(max(ends)),

@@ -8,8 +8,9 @@ from benchmarks.detection import cases
 from benchmarks.detection.lines import SCENARIOS, Line, frame, simulate, starts
 from benchmarks.detection.measure import Mean, false_alerts, mean_delay, outcomes, share, stays_one
 from inspector.core.kinds import Kind
-from inspector.rules.recall import effort_to_see, judge_recall
-from inspector.rules.recall import likelihood as evidence
+from inspector.rules.recall import effort_to_see, judge_recall, likelihood, onset
+from inspector.rules.record import Record
+from inspector.text.messages import wording
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -55,13 +56,13 @@ def test_every_night_agrees_with_one_run_over_the_whole_record(seed):
     length = 700
     shifts, times = eventful_line(rng, length, products=1 + seed % 3), starts(length)
     settings = {"target": [0.9, None][seed % 2], "accepted": [times[rng.integers(length)]]}
-    whole = judge_recall(shifts, **settings)
+    whole = judge_recall(Record(shifts), **settings)
     for finding in whole.findings:
         assert finding.earliest_onset <= finding.onset <= finding.detected <= (finding.resolved or times[-1])
-        assert "unknown" not in finding.message
+        assert "unknown" not in wording(finding).message
     for now in times[rng.choice(length, 8)]:
         settings_then = settings | {"accepted": [time for time in settings["accepted"] if time <= now]}
-        night = judge_recall(shifts[shifts["start"] < now], **settings_then)
+        night = judge_recall(Record(shifts[shifts["start"] < now]), **settings_then)
         assert [(finding.detected, finding.resolved) for finding in night.findings] == [
             (finding.detected, finding.resolved if finding.resolved and finding.resolved < now else None)
             for finding in whole.findings
@@ -73,8 +74,8 @@ def test_a_shortfall_that_proves_to_be_a_drop_keeps_its_detection():
     rng, line, turned = np.random.default_rng(0), Line(10, 0.95, 0.85, target=0.95), 0
     for _ in range(20):
         shifts = simulate(rng, line, 120, change=20)
-        first = judge_recall(shifts, target=line.target).findings[0]
-        [then] = judge_recall(shifts[shifts["start"] <= first.detected], target=line.target).findings
+        first = judge_recall(Record(shifts), target=line.target).findings[0]
+        [then] = judge_recall(Record(shifts[shifts["start"] <= first.detected]), target=line.target).findings
         assert then.detected == first.detected
         turned += (then.kind, first.kind) == (Kind.RECALL_BELOW_TARGET, Kind.RECALL_DROP)
     assert turned
@@ -83,18 +84,18 @@ def test_a_shortfall_that_proves_to_be_a_drop_keeps_its_detection():
 def test_the_likelihood_is_beta_binomial():
     caught, escaped, none = np.array([9.0, 0, 480]), np.array([1.0, 20, 20]), np.zeros(3)
     shares = np.array([0.05, 0.3])
-    ours = evidence.log_likelihood(
-        evidence.Sample(caught, escaped, none, none, none), np.log(shares / (1 - shares)), np.array(0.09), np.array(0)
+    ours = likelihood.log_likelihood(
+        likelihood.Sample(caught, escaped, none, none, none), np.log(shares / (1 - shares)), np.array(0.09), np.array(0)
     )
     theirs = betabinom.logpmf(escaped[:, None], (caught + escaped)[:, None], 1 / 0.09 / (1 - shares), 1 / 0.09 / shares)
     assert np.diff(ours) == pytest.approx(np.diff(theirs), rel=1e-4)
 
 
 def test_the_sum_over_onsets_equals_its_recursion():
-    steps, entries = np.random.default_rng(0).normal(size=(2, 40, 3))
+    log_ratios, log_priors = np.random.default_rng(0).normal(size=(2, 40, 3))
     total, expected = np.zeros(3), []
-    for step, entry in zip(steps, entries, strict=True):
-        total = (total + np.exp(entry)) * np.exp(step)
+    for log_ratio, log_prior in zip(log_ratios, log_priors, strict=True):
+        total = (total + np.exp(log_prior)) * np.exp(log_ratio)
         expected.append(total)
-    assert np.exp(evidence.accumulate(steps, entries)) == pytest.approx(np.array(expected))
-    assert np.exp(evidence.onset_evidence(steps, entries)).sum() == pytest.approx(total.sum())
+    assert np.exp(onset.shiryaev_roberts(log_ratios, log_priors)) == pytest.approx(np.array(expected))
+    assert np.exp(onset.onset_evidence(log_ratios, log_priors)).sum() == pytest.approx(total.sum())

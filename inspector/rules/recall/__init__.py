@@ -1,4 +1,4 @@
-"""The recall rules, `recall_drop` and `recall_below_target`: pure functions of a line's counts."""
+"""The recall rules, `recall_drop` and `recall_below_target`. Steps are those of docs/detection.md."""
 
 from inspector.rules.recall.detector import RecallJudgement, judge_recall
 from inspector.rules.recall.effort import Effort, effort_to_see

@@ -1,96 +1,79 @@
-"""A line's counts as arrays. The rules see only the shifts that hold a confirmed defect and usable truth."""
+"""The confirmed defects in a record, which are all that the recall rules see (step 1)."""
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from functools import cached_property
 
 import numpy as np
-import pandas as pd
-from numpy.typing import NDArray
 
 from inspector.core.arrays import Flags, Floats, Ints
+from inspector.metrics.groups import ratio
+from inspector.rules.model_changes import ModelChange, find_model_changes
+from inspector.rules.record import DAY, Record, sum_by
 
-# The budget of false alerts is spent by the clock, in chances: one for every eight hours.
-CHANCE = pd.Timedelta(hours=8)
-MOST_CHANCES_A_SHIFT = 3.0
-# A new model is the likeliest time for a drop. Its extra chances are saved up over half a year,
-# so a line that retrains every week spends no more than one that seldom does.
-NEW_MODEL_CHANCES = 100.0
-NEW_MODEL_SAVING = pd.Timedelta(days=182)
-# Models that take turns on a product are not new each time.
-NEW_AFTER_SHIFTS = 3
-# Truth is still arriving while the latest shifts have it less often than is the line's habit.
-LATEST_SHIFTS, HABIT_SHIFTS = 12, 90
-# How much more evidence that can ask for.
-MOST_HANDICAP = 10
-
-
-@dataclass(frozen=True)
-class ModelChange:
-    position: int
-    product: int
-    model: str
-    previous: str
+# Judgements. False alerts are budgeted by the clock, so a shift's onset weight is the time since the last observed
+# shift, in units of eight hours, up to a day.
+WEIGHT_UNIT, MOST_WEIGHT = DAY / 3, 3.0
+# A new model is the likeliest time for a drop. Its extra weight builds up over half a year, so that a line that
+# retrains every week has no more false alerts than one that seldom does.
+NEW_MODEL_WEIGHT, NEW_MODEL_BUILD_UP = 100.0, 182 * DAY
+# Truth is still arriving while the latest shifts have it less often than usual. These, and the cube in `_late_margin`,
+# were chosen to bring the part `late` of benchmarks/detection within the budget.
+LATEST_SHIFTS, USUAL_SHIFTS, MOST_LATE_FACTOR = 12, 90, 10
 
 
 @dataclass(frozen=True)
-class AllShifts:
-    """Every shift of the line, with or without evidence. An index into it is a position."""
+class Defects:
+    """Only the observed shifts are numbered here: those with usable truth and a confirmed defect."""
 
-    starts: pd.DatetimeIndex
-    days: pd.DatetimeIndex
-    names: Ints
-
-    def start(self, position: int) -> datetime:
-        start: datetime = self.starts[position].to_pydatetime()
-        return start
-
-
-@dataclass(frozen=True)
-class Cells:
-    """Confirmed defects of one product in one shift, in order of shift."""
-
+    record: Record
+    # Keyed by the first observed shift at or after the change.
+    model_changes: dict[int, list[ModelChange]]
+    # A row for each product in each shift, in order of shift.
     shift: Ints
     product: Ints
     caught: Floats
     escaped: Floats
-
-
-@dataclass(frozen=True)
-class DefectRecord:
-    line: str
-    calendar: AllShifts
-    shift_names: list[str]
-    products: list[str]
-    cells: Cells
-    # Keyed by the first shift with evidence at or after the change.
-    model_changes: dict[int, list[ModelChange]]
-    # The rest hold one value for each shift with evidence.
+    # The rest hold a value for each shift, starting with its number in the record.
     position: Ints
     name: Ints
     provisional: Flags
     reject_weight: Floats
     pass_weight: Floats
-    chances: Floats
-    new_model_chances: Floats
-    # Added to the logarithm of a threshold.
-    handicap: Floats
+    onset_weight: Floats
+    new_model_weight: Floats
+    late_margin: Floats
 
     def __len__(self) -> int:
         return len(self.position)
 
-    @property
+    @cached_property
     def audit_offset(self) -> Floats:
         """What partial truth adds to the log odds that a confirmed defect is an escape."""
         return np.log(self.reject_weight / self.pass_weight)
 
+    @cached_property
+    def weighted(self) -> Floats:
+        """The catches and the escapes that each row stands for, given partial truth."""
+        return np.array([self.caught * self.reject_weight[self.shift], self.escaped * self.pass_weight[self.shift]])
+
+    def start(self, shift: int) -> datetime:
+        return self.record.start(self.position[shift])
+
     def rows(self, start: int, stop: int) -> slice:
-        """The cells of a run of shifts."""
-        first, last = np.searchsorted(self.cells.shift, [start, stop])
-        return slice(int(first), int(last))
+        """The rows of a run of shifts."""
+        return slice(*np.searchsorted(self.shift, [start, stop]).tolist())
+
+    def rows_in(self, scope: "Scope", start: int, stop: int) -> Flags:
+        return scope.holds(self) & (self.shift >= start) & (self.shift < stop)
+
+    def recall(self, scope: "Scope", start: int, stop: int) -> float | None:
+        """The weighted recall of a run of shifts, or None if it has no confirmed defect."""
+        rows = self.rows_in(scope, start, stop)
+        return float(recall_of(*(counts[rows].sum() for counts in self.weighted))) if rows.any() else None
 
     def by_shift(self, values: Floats | Flags) -> Floats:
-        return np.bincount(self.cells.shift, values, len(self)).astype(float)
+        return sum_by(self.shift, values, len(self))
 
 
 @dataclass(frozen=True)
@@ -100,104 +83,70 @@ class Scope:
     name: int | None = None
     product: int | None = None
 
-    def holds(self, record: DefectRecord) -> Flags:
-        """Which of the record's cells lie in it."""
+    def holds(self, defects: Defects) -> Flags:
+        """Which rows lie in it."""
         if self.name is not None:
-            return np.asarray(record.name[record.cells.shift] == self.name)
+            return np.asarray(defects.name[defects.shift] == self.name)
         if self.product is not None:
-            return np.asarray(record.cells.product == self.product)
-        return np.ones(len(record.cells.shift), dtype=bool)
+            return np.asarray(defects.product == self.product)
+        return np.ones(len(defects.shift), dtype=bool)
 
 
 WHOLE_LINE = Scope()
 
 
-def read_record(shifts: pd.DataFrame) -> DefectRecord:
-    """Takes one line's rows, one for each shift, model and product."""
-    row_position, starts = pd.factorize(shifts["start"], sort=True)
-    first_row = np.unique(row_position, return_index=True)[1]
-    row_name, shift_names = _codes(shifts["shift"])
-    row_product, products = _codes(shifts["product"])
-    calendar = AllShifts(pd.DatetimeIndex(starts), pd.DatetimeIndex(shifts["day"])[first_row], row_name[first_row])
+def recall_of(caught: Floats, escaped: Floats) -> Floats:
+    return ratio(caught, caught + escaped)
 
-    def any_in_shift(flags: Flags | pd.Series) -> Flags:
-        return np.bincount(row_position, np.asarray(flags, float), len(starts)) > 0
 
-    caught, escaped, reject_weight, pass_weight = (
-        shifts[column].to_numpy(float) for column in ("tp", "audit_escapes", "reject_weight", "pass_weight")
+def confirmed_defects(record: Record) -> Defects:
+    caught, escaped, reject_weight, pass_weight = map(
+        record.column, ("tp", "audit_escapes", "reject_weight", "pass_weight")
     )
-    trusted = ~any_in_shift(shifts["withheld"])[row_position]
+    row_position, (row_product, products) = record.shift_of_row, record.products
+    trusted = record.total("withheld")[row_position] == 0
     has_truth = trusted & np.isfinite(reject_weight * pass_weight)
     usable = has_truth & (caught + escaped > 0)
     position, first_usable, shift = np.unique(row_position[usable], return_index=True, return_inverse=True)
-    keys, cell = np.unique(shift * len(products) + row_product[usable], return_inverse=True)
-    cells = Cells(
-        shift=keys // len(products),
-        product=keys % len(products),
-        caught=np.bincount(cell, caught[usable]).astype(float),
-        escaped=np.bincount(cell, escaped[usable]).astype(float),
-    )
+    keys, row = np.unique(shift * len(products) + row_product[usable], return_inverse=True)
 
     changes: dict[int, list[ModelChange]] = {}
-    for change in _model_changes(row_position[trusted], row_product[trusted], shifts["model"][trusted]):
-        changes.setdefault(int(np.searchsorted(position, change.position)), []).append(change)
+    for change in find_model_changes(row_position[trusted], row_product[trusted], record.rows["model"][trusted]):
+        changes.setdefault(int(np.searchsorted(position, change.shift)), []).append(change)
     changes.pop(len(position), None)
-    clock = np.asarray((calendar.starts[position] - calendar.starts[0]) / CHANCE, dtype=float)
-    return DefectRecord(
-        line=str(shifts["line"].iloc[0]),
-        calendar=calendar,
-        shift_names=shift_names,
-        products=products,
-        cells=cells,
+    clock = (record.seconds[position] - record.seconds[0]) / WEIGHT_UNIT
+    return Defects(
+        record=record,
         model_changes=changes,
+        shift=keys // len(products),
+        product=keys % len(products),
+        caught=sum_by(row, caught[usable]),
+        escaped=sum_by(row, escaped[usable]),
         position=position,
-        name=calendar.names[position],
-        provisional=any_in_shift(shifts["provisional"])[position],
+        name=record.shift_names.codes[position],
+        provisional=record.total("provisional")[position] > 0,
         reject_weight=reject_weight[usable][first_usable],
         pass_weight=pass_weight[usable][first_usable],
-        chances=np.minimum(np.diff(clock, prepend=-1.0), MOST_CHANCES_A_SHIFT),
-        new_model_chances=_new_model_chances(clock, sorted(changes)),
-        handicap=_handicap(any_in_shift(has_truth))[position],
+        onset_weight=np.minimum(np.diff(clock, prepend=-1.0), MOST_WEIGHT),
+        new_model_weight=_new_model_weight(clock, sorted(changes)),
+        late_margin=_late_margin(sum_by(row_position, has_truth) > 0)[position],
     )
 
 
-def _handicap(has_truth: Flags) -> Floats:
-    """Truth that comes out of order shows a new selection of shifts each night, and each is one more try at a false
-    alert. So more evidence is asked for until the gaps are filled."""
+def _late_margin(has_truth: Flags) -> Floats:
+    """What each shift adds to a log threshold. Truth that comes out of order shows a new selection of shifts each
+    night, and each is one more try at a false alert."""
     seen = np.arange(1, len(has_truth) + 1)
-    lately, habit = (
+    lately, usually = (
         np.convolve(has_truth, np.ones(shifts))[: len(seen)] / np.minimum(seen, shifts)
-        for shifts in (LATEST_SHIFTS, HABIT_SHIFTS)
+        for shifts in (LATEST_SHIFTS, USUAL_SHIFTS)
     )
-    return np.asarray(np.log(np.clip((habit / np.maximum(lately, 1 / LATEST_SHIFTS)) ** 3, 1, MOST_HANDICAP)))
+    return np.asarray(np.log(np.clip((usually / np.maximum(lately, 1 / LATEST_SHIFTS)) ** 3, 1, MOST_LATE_FACTOR)))
 
 
-def _codes(column: pd.Series) -> tuple[Ints, list[str]]:
-    codes, values = pd.factorize(column, use_na_sentinel=False)
-    return codes, [str(value) for value in values]
-
-
-def _model_changes(position: Ints, product: Ints, models: pd.Series) -> list[ModelChange]:
-    """Each product is followed apart, because a changeover to a product with its own model changes nothing."""
-    model, names = _codes(models)
-    changes: list[ModelChange] = []
-    if len(names) < 2:
-        return changes
-    for code in np.unique(product):
-        own_position, own_model = position[product == code], model[product == code]
-        turn = np.unique(own_position, return_inverse=True)[1]
-        order = np.lexsort((turn, own_model))
-        fresh = (np.diff(own_model[order], prepend=-1) != 0) | (np.diff(turn[order], prepend=0) > NEW_AFTER_SHIFTS)
-        for row in order[fresh & (turn[order] > 0)]:
-            new, previous = names[own_model[row]], names[own_model[turn == turn[row] - 1][-1]]
-            if new:
-                changes.append(ModelChange(int(own_position[row]), int(code), new, previous))
-    return sorted(changes, key=lambda change: (change.position, change.model))
-
-
-def _new_model_chances(clock: Floats, changed: list[int]) -> Floats:
-    saved: NDArray[Any] = np.diff(clock[changed], prepend=-np.inf) / (NEW_MODEL_SAVING / CHANCE)
+def _new_model_weight(clock: Floats, changed: list[int]) -> Floats:
+    built_up = np.diff(clock[changed], prepend=-np.inf) / (NEW_MODEL_BUILD_UP / WEIGHT_UNIT)
     extra = np.zeros(len(clock) + 1)
-    extra[changed] = NEW_MODEL_CHANCES * np.minimum(saved, 1)
-    # A model that went in late in a shift shows its effect in the next.
+    extra[changed] = NEW_MODEL_WEIGHT * np.minimum(built_up, 1)
+    # A model that went in late in a shift shows its effect in the next. The split is a judgement.
     return (0.75 * extra + 0.25 * np.roll(extra, 1))[:-1]

@@ -1,5 +1,6 @@
-"""Replays a line's record in order: its drops, and the baseline that each shift was held to."""
+"""Replays the record in order: its drops, and the baseline in force in each shift (step 7)."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -8,14 +9,16 @@ import numpy as np
 
 from inspector.core.arrays import Floats
 from inspector.rules.recall.baseline import Baseline, baseline_recall
-from inspector.rules.recall.budget import WORSENING, Thresholds
-from inspector.rules.recall.defects import DefectRecord
-from inspector.rules.recall.likelihood import SCATTER_PRIOR
+from inspector.rules.recall.defects import Defects
+from inspector.rules.recall.likelihood import MODEL_PRIOR
 from inspector.rules.recall.recovery import Course, follow
 from inspector.rules.recall.scan import LevelChange, next_change
+from inspector.rules.recall.thresholds import Thresholds
 
-# A rise becomes the baseline once it has lasted this many shifts: two weeks of three-shift work.
+# Judgements. A rise becomes the baseline once it has lasted this many shifts: two weeks of three-shift work.
 LASTING_RISE = 42
+# A further fall sends an open alert again, and needs this much more evidence than the first.
+WORSENING = math.log(10)
 
 
 @dataclass(frozen=True)
@@ -35,93 +38,87 @@ class Drop:
 
 @dataclass
 class Replay:
-    record: DefectRecord
+    defects: Defects
     thresholds: Thresholds
     accepted: dict[int, int]
-    # For each shift and way of scattering: the shift's log likelihood, and the weight known before it.
+    # As in Scan, for every shift.
     fit: Floats
-    scatter: Floats
-    # The baseline recall of each cell.
-    held_to: Floats
+    dispersion: Floats
+    # The baseline recall of each row.
+    in_force: Floats
     drops: list[Drop] = field(default_factory=list)
     # The shifts at which the level moved, up or down.
-    turns: list[int] = field(default_factory=list)
+    level_changes: list[int] = field(default_factory=list)
 
     def advance(
         self, baseline: Baseline, start: int, stop: int, thresholds: Thresholds, lasting: int
     ) -> tuple[LevelChange | None, Baseline]:
-        """Moves on to the next change, or to `stop`."""
-        scan = next_change(self.record, baseline, self.fit, start, stop, thresholds, lasting)
+        """The next change before `stop`, if any, and the baseline to go on with."""
+        scan = next_change(self.defects, baseline, self.fit, start, stop, thresholds, lasting)
         seen = slice(start, start + len(scan.fit))
-        self.fit[seen], self.scatter[seen] = scan.fit, scan.scatter
+        self.fit[seen], self.dispersion[seen] = scan.fit, scan.dispersion
         if scan.change:
-            self.turns.append(scan.change.onset)
-            # A change of level says nothing about scatter.
+            self.level_changes.append(scan.change.onset)
+            # A change of level says nothing about dispersion.
             self.fit[scan.change.onset : seen.stop] = 0
         return scan.change, replace(baseline, by_name=scan.by_name)
 
-    def hold(self, baseline: Baseline, start: int, stop: int) -> None:
-        self.held_to[self.record.rows(start, stop)] = baseline_recall(self.record, baseline, start, stop)
+    def put_in_force(self, baseline: Baseline, start: int, stop: int) -> None:
+        self.in_force[self.defects.rows(start, stop)] = baseline_recall(self.defects, baseline, start, stop)
 
 
-def place_acceptances(record: DefectRecord, times: Sequence[datetime]) -> dict[int, int]:
-    """Maps the last shift with evidence before each time to the position of the last shift of any kind.
+def place_acceptances(defects: Defects, times: Sequence[datetime]) -> dict[int, int]:
+    """Maps the last observed shift before each time to the position of the last shift of any kind.
 
     The position dates the acceptance, since it does not move when late truth fills in the shifts between.
     """
-    positions = sorted(int((record.calendar.starts < time).sum()) - 1 for time in times)
     placed: dict[int, int] = {}
-    for position in positions:
-        placed.setdefault(int(np.searchsorted(record.position, position, side="right")) - 1, position)
+    for position in sorted(map(defects.record.last_shift_before, times)):
+        placed.setdefault(int(np.searchsorted(defects.position, position, side="right")) - 1, position)
     return placed
 
 
-def replay_drops(record: DefectRecord, thresholds: Thresholds, accepted: dict[int, int]) -> Replay:
-    end = len(record)
-    shape = (end, len(SCATTER_PRIOR))
-    replay = Replay(
-        record, thresholds, accepted, np.zeros(shape), np.zeros(shape), np.full(len(record.cells.shift), np.nan)
-    )
+def replay_drops(defects: Defects, thresholds: Thresholds, accepted: dict[int, int]) -> Replay:
+    end = len(defects)
+    fit, dispersion = np.zeros((2, end, len(MODEL_PRIOR)))
+    replay = Replay(defects, thresholds, accepted, fit, dispersion, np.full(len(defects.shift), np.nan))
     baseline, start = Baseline(np.ones(end, dtype=bool)), 0
     while start < end:
         change, baseline = replay.advance(baseline, start, end, thresholds, LASTING_RISE)
-        replay.hold(baseline, start, change.detected + 1 if change else end)
+        replay.put_in_force(baseline, start, change.detected + 1 if change else end)
         if change is None:
             break
         if change.fell:
-            accepted_at = next((shift for shift in accepted if shift >= change.detected), None)
-            baseline, start = _live_through(replay, baseline, change, accepted_at)
+            baseline, start = _add_drop(replay, baseline, change)
         else:
             baseline, start = baseline.between(change.onset), change.detected + 1
     return replay
 
 
-def _live_through(
-    replay: Replay, baseline: Baseline, change: LevelChange, accepted: int | None
-) -> tuple[Baseline, int]:
+def _add_drop(replay: Replay, baseline: Baseline, change: LevelChange) -> tuple[Baseline, int]:
     """Records a drop. Returns the baseline after it, and the first shift to judge by that."""
-    record = replay.record
-    frozen = baseline.between(0, change.onset)
-    stop = len(record) if accepted is None else accepted + 1
-    course = follow(record, frozen, replay.scatter[change.onset], change, stop)
+    defects, frozen = replay.defects, baseline.between(0, change.onset)
+    accepted = next((shift for shift in replay.accepted if shift >= change.detected), None)
+    stop = len(defects) if accepted is None else accepted + 1
+    course = follow(defects, frozen, replay.dispersion[change.onset], change, stop)
     if course.resolved is not None:
         stop, accepted = course.resolved + 1, None
 
-    # The dropped level is watched like a baseline, to see it get worse. It may hold on some shift names only.
-    present = Baseline(np.arange(len(record)) >= change.onset, by_name=True)
+    # The dropped level is judged like a baseline, to see it get worse. It may hold on some shift names only.
+    present = Baseline(np.arange(len(defects)) >= change.onset, by_name=True)
     later, start = [], change.detected + 1
     while start < stop:
-        step, present = replay.advance(present, start, stop, replay.thresholds.raised(WORSENING), lasting=0)
-        if step is None:
+        further, present = replay.advance(present, start, stop, replay.thresholds.raised(WORSENING), lasting=0)
+        if further is None:
             break
-        later.append(step)
-        present, start = present.between(step.onset), step.detected + 1
+        later.append(further)
+        present, start = present.between(further.onset), further.detected + 1
 
     replay.drops.append(Drop(change, frozen, course, later, accepted))
     if course.repaired is not None:
-        replay.turns.append(course.repaired)
-    replay.hold(frozen, change.onset, stop)
+        replay.level_changes.append(course.repaired)
+    replay.put_in_force(frozen, change.onset, stop)
     if accepted is not None:
         return replace(present, by_name=baseline.by_name or course.scope.name is not None), stop
     replay.fit[change.onset : stop] = 0
-    return replace(frozen, members=frozen.members | (np.arange(len(record)) >= stop)), stop
+    return replace(frozen, members=frozen.members | (np.arange(len(defects)) >= stop)), stop

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from scipy.special import rel_entr
 
-from inspector.rules.recall.budget import USUAL_BUDGET, thresholds_for
+from inspector.rules.recall.thresholds import USUAL_BUDGET, thresholds_for
 
 
 @dataclass(frozen=True)
@@ -25,9 +25,9 @@ def effort_to_see(
     audit_share: float,
     false_alerts_per_year: float = USUAL_BUDGET,
 ) -> Effort:
-    """An approximation for a fall from `baseline` to `level` on a steady three-shift line with a long record.
+    """About what it takes to see a fall from `baseline` to `level` on a steady three-shift line with a long record.
 
-    It takes every reject as verified. Young lines, and lines whose recall wobbles, need more.
+    It takes every reject as verified. The formula is derived, and checked by the part `effort` of benchmarks/detection.
     """
     if not 0 <= level < baseline <= 1:
         raise ValueError(f"the level must lie under the baseline, both from 0 to 1; got {level} and {baseline}")
@@ -35,6 +35,7 @@ def effort_to_see(
         raise ValueError("a drop can be seen only with some defects and an audit share above 0 and at most 1")
 
     def escape_share(recall: float) -> float:
+        # As in the baseline, recall counts as 99.9% at best.
         escapes = max(1 - recall, 0.001) * audit_share
         return escapes / (escapes + min(recall, 0.999))
 

@@ -1,4 +1,4 @@
-"""The levels that a line may move to, and how likely each is beforehand."""
+"""The levels that a line may move to, and how likely each is beforehand (step 4). All are judgements."""
 
 from dataclasses import dataclass
 
@@ -12,7 +12,7 @@ from inspector.rules.recall.baseline import BEST_LOG_ODDS
 FINE = np.concatenate([np.arange(BEST_LOG_ODDS, 1.6, 0.25), [2, 2.5, 3.25, 4, 5.5, 8]])
 # Half the work, for a percent or two of the evidence.
 COARSE = FINE[::2]
-# 95% to 85% is a change of size 1.2.
+# The prior density of a change in log odds, linear between these points. 95% to 85% is a change of 1.2.
 SIZES, SIZE_DENSITY = np.array(
     [(0.35, 0), (0.7, 0.25), (1.1, 0.9), (1.5, 1), (1.9, 0.6), (2.5, 0.15), (3.5, 0.04), (16, 0.012)]
 ).T
@@ -27,9 +27,10 @@ class Moves:
 
 
 def moves_from(present: Floats, levels: Floats, *, fell: bool = True) -> Moves:
-    """Leaves out the levels that no shift could move to, since each one costs time."""
+    """The falls, or rises, from each `present` level, without the levels that none can reach, which only cost time."""
     sign = 1 if fell else -1
     reachable = sign * levels > (sign * present).min(initial=np.inf) + SIZES[0]
     sizes = levels[reachable] - present[:, None]
     weights = np.interp(sign * sizes, SIZES, SIZE_DENSITY) * np.gradient(levels)[reachable]
+    # Where little room is left to move, the prior is scaled up at most twofold.
     return Moves(sizes, weights / np.maximum(weights.sum(axis=1, keepdims=True), 0.5))

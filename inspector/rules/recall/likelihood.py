@@ -1,16 +1,16 @@
-"""The arithmetic of evidence. All of it is in logarithms, so a million defects cannot overflow it."""
+"""The likelihood of confirmed defects (step 3), in logarithms, so that a million defects cannot overflow it."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from inspector.core.arrays import Flags, Floats
+from inspector.core.arrays import Floats
 
-# The ways a healthy line's escapes may scatter. Wobble is the standard deviation of the log odds of an escape from
-# shift to shift. Clustering is the variance, in binomial variances, added by escapes that come together.
-# A line that wobbles widely has rare shifts wilder than a beta distribution allows, so such a way lends a share of its
-# weight to the wildest.
-WOBBLE, CLUSTERING, SCATTER_PRIOR, LENT = np.array(
+# The dispersion models of a healthy line. SHIFT_SD is the standard deviation of the log odds of an escape from shift to
+# shift. CLUSTERING is the variance, in binomial variances, added by escapes that come together. Wide models give their
+# TAIL_SHARE of weight to the widest, since such lines have rare shifts wilder than a beta distribution allows.
+# All are judgements, shaped by the lines with the widest wobble in benchmarks/detection.
+SHIFT_SD, CLUSTERING, MODEL_PRIOR, TAIL_SHARE = np.array(
     [
         (0.05, 0.0, 0.40, 0),
         (0.17, 0.0, 0.17, 0),
@@ -26,24 +26,24 @@ WOBBLE, CLUSTERING, SCATTER_PRIOR, LENT = np.array(
     ]
 ).T
 
-# Evidence fades by a factor of e over this many chances. Otherwise a line with hardly any truth would reach the
-# threshold by merely growing old.
-FADE = 300.0
-# Arrays of this size stay in the processor's cache.
-CELLS_AT_ONCE = 8_000
+# A judgement: evidence is discounted by a factor of e over this much onset weight (100 days). Otherwise a line with
+# hardly any truth would reach the threshold by merely growing old.
+DISCOUNT = 300.0
+# For speed alone: arrays of this size stay in the processor's cache.
+VALUES_AT_ONCE = 8_000
 
 
 @dataclass(frozen=True)
 class Sample:
-    """Confirmed defects, and what a healthy line would make of them: one value a shift, or a cell."""
+    """Confirmed defects, and what a healthy line would make of them: one value for each shift, or each row."""
 
     caught: Floats
     escaped: Floats
     # That a confirmed defect is an escape.
     log_odds: Floats
-    # The variance of `log_odds` that comes from the baseline's counts, and the share of one shift's wobble left in it.
+    # The variance of `log_odds` that comes from the baseline's counts, and the share of SHIFT_SD² left in it.
     count_variance: Floats
-    wobble_share: Floats
+    shift_sd_share: Floats
 
     @property
     def defects(self) -> Floats:
@@ -51,10 +51,10 @@ class Sample:
 
 
 def log_likelihood(sample: Sample, log_odds: Floats, variance: Floats, clustering: Floats) -> Floats:
-    """Beta-binomial, without the binomial coefficient. The hypotheses run along the second axis."""
+    """The beta-binomial log likelihood, less the binomial coefficient, with a column for each hypothesis."""
     terms = np.broadcast_arrays(sample.caught[:, None], sample.escaped[:, None], log_odds, variance, clustering)
     result: Floats = np.empty(terms[0].shape)
-    rows = CELLS_AT_ONCE // max(result.shape[1], 1)
+    rows = VALUES_AT_ONCE // max(result.shape[1], 1)
     for start in range(0, len(result), rows):
         result[start : start + rows] = _beta_binomial(*(term[start : start + rows] for term in terms))
     return result
@@ -63,6 +63,7 @@ def log_likelihood(sample: Sample, log_odds: Floats, variance: Floats, clusterin
 def _beta_binomial(caught: Floats, escaped: Floats, log_odds: Floats, variance: Floats, clustering: Floats) -> Floats:
     defects, odds = caught + escaped, np.exp(log_odds)
     catch = 1 / (1 + odds)
+    # Derived: a + b of the beta with this variance of log odds. The last term keeps it finite.
     size = 1 / (odds * catch**2 * variance + clustering / np.maximum(defects, 1) + 1e-7)
     b = size * catch
     return _log_rising(b * odds, escaped) + _log_rising(b, caught) - _log_rising(size, defects)
@@ -71,8 +72,8 @@ def _beta_binomial(caught: Floats, escaped: Floats, log_odds: Floats, variance: 
 def _log_rising(x: Floats, count: Floats) -> Floats:
     """log Γ(x + count) - log Γ(x) + count, to within 0.0001. The last term cancels in a beta-binomial.
 
-    The rules spend most of their time here, and Stirling's series on whole arrays is several times as fast as SciPy's
-    `gammaln`. It is taken two steps up, where it is accurate even for x near 0.
+    Stirling's formula, with two terms of Stieltjes' continued fraction, is several times as fast as SciPy's `gammaln`,
+    and the rules spend most of their time here. It is taken at x + 2, where it is accurate even for x near 0.
     """
 
     def stirling(y: Floats) -> Floats:
@@ -83,42 +84,18 @@ def _log_rising(x: Floats, count: Floats) -> Floats:
 
 
 def healthy_fit(sample: Sample) -> Floats:
-    """The log likelihood that nothing has changed, for each way of scattering."""
-    variance = WOBBLE**2 * (1 + sample.wobble_share[:, None]) + sample.count_variance[:, None] * (1 + CLUSTERING)
+    """The log likelihood that nothing has changed, under each dispersion model."""
+    variance = SHIFT_SD**2 * (1 + sample.shift_sd_share[:, None]) + sample.count_variance[:, None] * (1 + CLUSTERING)
     return log_likelihood(sample, sample.log_odds[:, None], variance, CLUSTERING)
 
 
-def fit_at(sample: Sample, log_odds: Floats, scatter: Floats) -> Floats:
-    """The log likelihood of other levels, under the average of the ways of scattering, weighted by `scatter`."""
-    wobble = (scatter * WOBBLE).sum(axis=-1, keepdims=True)
-    return log_likelihood(sample, log_odds, wobble**2, (scatter * CLUSTERING).sum(axis=-1, keepdims=True))
+def fit_at(sample: Sample, log_odds: Floats, dispersion: Floats) -> Floats:
+    """The log likelihood of other levels, under the mean of the dispersion models with the weights `dispersion`."""
+    shift_sd = (dispersion * SHIFT_SD).sum(axis=-1, keepdims=True)
+    return log_likelihood(sample, log_odds, shift_sd**2, (dispersion * CLUSTERING).sum(axis=-1, keepdims=True))
 
 
-def log(values: Floats) -> Floats:
-    with np.errstate(divide="ignore"):
-        return np.log(values)
-
-
-def log_sum(terms: Floats) -> Floats:
-    """Over the last axis. It is several times as fast as SciPy's on small arrays."""
-    top = terms.max(axis=-1, initial=-1e300)
-    result: Floats = top + log(np.exp(np.maximum(terms - top[..., None], -700)).sum(axis=-1))
-    return result
-
-
-def accumulate(steps: Floats, entries: Floats) -> Floats:
-    """The Shiryaev-Roberts sum over onsets, for each shift (rows) and new level (columns).
-
-    `steps` are the shifts' log likelihood ratios and `entries` the log weights of a change at each shift.
-    """
-    total = np.cumsum(steps, axis=0)
-    return np.asarray(total + np.logaddexp.accumulate(entries - (total - steps), axis=0))
-
-
-def onset_evidence(steps: Floats, entries: Floats) -> Floats:
-    """The terms of that sum at the last shift: how well each onset explains what followed."""
-    return log_sum(entries + np.cumsum(steps[::-1], axis=0)[::-1])
-
-
-def first(flags: Flags) -> int | None:
-    return int(flags.argmax()) if flags.any() else None
+def log_ratios_at(sample: Sample, sizes: Floats, dispersion: Floats) -> Floats:
+    """The log likelihood ratio of each change of log odds in `sizes` against none, both at the mean dispersion."""
+    fit = fit_at(sample, sample.log_odds[:, None] + np.append(0, sizes), dispersion)
+    return fit[:, 1:] - fit[:, :1]

@@ -1,29 +1,28 @@
-"""Finds the next change of level: the first of the rules to reach its threshold."""
+"""Finds the next change of level: the first statistic to reach its threshold (step 5)."""
 
 import math
 from dataclasses import dataclass, replace
 
 from inspector.core.arrays import Floats
-from inspector.rules.recall import likelihood as ev
 from inspector.rules.recall.baseline import Baseline
-from inspector.rules.recall.budget import Thresholds
-from inspector.rules.recall.defects import DefectRecord
-from inspector.rules.recall.onset import likely_onset
-from inspector.rules.recall.watches import Watch, watch_run
+from inspector.rules.recall.change_statistics import Statistic, statistics_of
+from inspector.rules.recall.defects import Defects
+from inspector.rules.recall.onset import likely_onset, log, onset_evidence
+from inspector.rules.recall.thresholds import Thresholds
 
-# A shift name that fell against the line must also have fallen against its own past, on this much less evidence.
+# A judgement: a shift name that fell against the line must also fall against its own past, on this much less evidence.
 OWN_PAST_ALLOWANCE = math.log(50)
-# Changes come in runs, so a short look ahead often saves scanning the rest of a long record.
+# For speed alone. Changes come in runs, so a short look ahead often saves scanning the rest of a long record.
 FIRST_LOOK = 300
 
 
 @dataclass(frozen=True)
 class LevelChange:
-    """As it looked when it was detected."""
+    """A fall or a rise, as it looked when it was detected."""
 
     fell: bool
     # The first shift of the run in which it was looked for.
-    watched_from: int
+    scanned_from: int
     earliest: int
     onset: int
     detected: int
@@ -32,44 +31,42 @@ class LevelChange:
 
 @dataclass(frozen=True)
 class Scan:
-    """What was found, and what the shifts up to there taught."""
-
     change: LevelChange | None
     by_name: bool
-    # For each shift and way of scattering: the shift's log likelihood, and the weight known before it.
+    # For each shift up to the change, and each dispersion model: its log likelihood, and its weight before the shift.
     fit: Floats
-    scatter: Floats
+    dispersion: Floats
 
 
 def next_change(
-    record: DefectRecord, baseline: Baseline, fit: Floats, start: int, stop: int, thresholds: Thresholds, lasting: int
+    defects: Defects, baseline: Baseline, fit: Floats, start: int, stop: int, thresholds: Thresholds, lasting: int
 ) -> Scan:
-    """`fit` is what earlier scans returned for the shifts before `start`. A rise must last `lasting` shifts."""
+    """The first change from `start` on. `fit` is that of earlier scans, and a rise must last `lasting` shifts."""
 
     def scan(baseline: Baseline, stop: int, not_before: int) -> Scan:
-        watches, new_fit, scatter = watch_run(record, baseline, fit, start, stop, thresholds, lasting)
-        alarms = [(*alarm, watch) for watch in watches if (alarm := watch.alarm(not_before))]
+        statistics, new_fit, dispersion = statistics_of(defects, baseline, fit, start, stop, thresholds, lasting)
+        alarms = [(*alarm, statistic) for statistic in statistics if (alarm := statistic.alarm(not_before))]
         if not alarms:
-            return Scan(None, baseline.by_name, new_fit, scatter)
-        shift, strength, watch = min(alarms, key=lambda alarm: (alarm[0], not alarm[2].fell, -alarm[1]))
-        if watch.one_name and not baseline.by_name:
+            return Scan(None, baseline.by_name, new_fit, dispersion)
+        shift, log_evidence, statistic = min(alarms, key=lambda alarm: (alarm[0], not alarm[2].fell, -alarm[1]))
+        if statistic.one_name and not baseline.by_name:
             apart = replace(baseline, by_name=True)
             lenient = thresholds.raised(-OWN_PAST_ALLOWANCE)
-            own_past = watch_run(record, apart, fit, start, shift + 1, lenient, lasting)[0]
+            own_past = statistics_of(defects, apart, fit, start, shift + 1, lenient, lasting)[0]
             if not any(own.alarm(shift) for own in own_past if own.fell):
                 later = scan(apart, stop, shift + 1)
                 # What was known of the earlier shifts at the time must stand.
-                later.scatter[: shift + 1 - start] = scatter[: shift + 1 - start]
+                later.dispersion[: shift + 1 - start] = dispersion[: shift + 1 - start]
                 return later
-        seen = slice(shift + 1 - start)
-        return Scan(_change(record, watch, start, shift, strength), baseline.by_name, new_fit[seen], scatter[seen])
+        change, seen = _change(defects, statistic, start, shift, log_evidence), slice(shift + 1 - start)
+        return Scan(change, baseline.by_name, new_fit[seen], dispersion[seen])
 
     if stop - start > 2 * FIRST_LOOK and (near := scan(baseline, start + FIRST_LOOK, start)).change:
         return near
     return scan(baseline, stop, start)
 
 
-def _change(record: DefectRecord, watch: Watch, start: int, detected: int, strength: float) -> LevelChange:
-    seen = watch.on(watch.shifts <= detected)
-    terms = ev.onset_evidence(seen.steps, ev.log(seen.moves.prior * (seen.chances > 0)[:, None]))
-    return LevelChange(watch.fell, start, *likely_onset(record, seen.shifts, terms), detected, strength)
+def _change(defects: Defects, statistic: Statistic, start: int, detected: int, log_evidence: float) -> LevelChange:
+    seen = statistic.on(statistic.shifts <= detected)
+    terms = onset_evidence(seen.log_ratios, log(seen.moves.prior * (seen.onset_weight > 0)[:, None]))
+    return LevelChange(statistic.fell, start, *likely_onset(defects, seen.shifts, terms), detected, log_evidence)

@@ -1,4 +1,4 @@
-"""Stretches in which recall, over the mix of products really made, is under the target."""
+"""Stretches in which recall, over the mix of products really made, is under the target (steps 5 and 7)."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,19 +7,20 @@ import numpy as np
 from scipy.special import logit
 
 from inspector.core.arrays import Floats
-from inspector.rules.recall import likelihood as ev
 from inspector.rules.recall.baseline import BEST_LOG_ODDS
-from inspector.rules.recall.budget import RECOVERY
-from inspector.rules.recall.defects import NEW_MODEL_CHANCES, DefectRecord
-from inspector.rules.recall.onset import likely_onset
+from inspector.rules.recall.defects import NEW_MODEL_WEIGHT, Defects
+from inspector.rules.recall.likelihood import DISCOUNT, Sample, fit_at, healthy_fit, log_ratios_at
+from inspector.rules.recall.onset import likely_onset, log, log_sum, onset_evidence, shiryaev_roberts
 from inspector.rules.recall.recovery import recovery
 from inspector.rules.recall.scan import LevelChange
+from inspector.rules.record import first
 
-# Distances from the target, in log odds of an escape, and how likely each is beforehand.
+# All judgements: distances from the target in log odds of an escape, their priors, and the evidence for a recovery.
 UNDER, UNDER_PRIOR = np.array(
     [(0.2, 0.1), (0.4, 0.2), (0.7, 0.25), (1.1, 0.2), (1.7, 0.1), (2.7, 0.05), (4.5, 0.04), (9, 0.06)]
 ).T
 OVER, OVER_PRIOR = np.array([(-0.25, 0.2), (-0.6, 0.35), (-1.2, 0.3), (-2.5, 0.15)]).T
+RECOVERY = np.log(350)
 
 
 @dataclass(frozen=True)
@@ -31,46 +32,41 @@ class Shortfall:
 
 
 def find_shortfalls(
-    record: DefectRecord, target: float, scatter: Floats, threshold: float, recoveries: Sequence[tuple[int, int]]
+    defects: Defects, target: float, dispersion: Floats, threshold: float, recoveries: Sequence[tuple[int, int]]
 ) -> list[Shortfall]:
-    """`recoveries` are the (repaired, resolved) shifts of drops that came back to a baseline over the target."""
-    log_odds = np.maximum(logit(1 - target), BEST_LOG_ODDS) + record.audit_offset
-    certain = np.zeros(len(record))
-    sample = ev.Sample(
-        record.by_shift(record.cells.caught), record.by_shift(record.cells.escaped), log_odds, certain, certain
-    )
-    on_target = ev.log_sum(ev.healthy_fit(sample) + ev.log(scatter)) + record.chances / ev.FADE
+    """The shortfalls in order. Each ends on its own evidence, or with one of `recoveries`: (repaired, resolved)."""
+    log_odds = np.maximum(logit(1 - target), BEST_LOG_ODDS) + defects.audit_offset
+    certain = np.zeros(len(defects))
+    sample = Sample(defects.by_shift(defects.caught), defects.by_shift(defects.escaped), log_odds, certain, certain)
+    on_target = log_sum(healthy_fit(sample) + log(dispersion)) + defects.onset_weight / DISCOUNT
 
-    under = ev.fit_at(sample, log_odds[:, None] + UNDER, scatter) - on_target[:, None]
-    chances = record.chances + record.new_model_chances
+    under = fit_at(sample, log_odds[:, None] + UNDER, dispersion) - on_target[:, None]
+    onset_weight = defects.onset_weight + defects.new_model_weight
     # The first shift is the first sight of its model.
-    chances[0] += NEW_MODEL_CHANCES
-    falls = np.log(chances[:, None] * UNDER_PRIOR)
+    onset_weight[0] += NEW_MODEL_WEIGHT
+    falls = np.log(onset_weight[:, None] * UNDER_PRIOR)
 
     shortfalls: list[Shortfall] = []
     start = 0
-    while fall := _crossing(under, falls, start, threshold + record.handicap):
-        detected, strength = fall
-        terms = ev.onset_evidence(under[start : detected + 1], np.log(UNDER_PRIOR))
-        earliest, onset = likely_onset(record, np.arange(start, detected + 1), terms)
-        if earliest == 0 and ev.log_sum(terms[1:]) < terms[0] + np.log(NEW_MODEL_CHANCES):
+    while True:
+        evidence = log_sum(shiryaev_roberts(under[start:], falls[start:]))
+        if (at := first(evidence >= threshold + defects.late_margin[start:])) is None:
+            return shortfalls
+        detected, log_evidence = start + at, float(evidence[at])
+        terms = onset_evidence(under[start : detected + 1], np.log(UNDER_PRIOR))
+        earliest, onset = likely_onset(defects, np.arange(start, detected + 1), terms)
+        # The first shift's extra weight counts in dating too.
+        if earliest == 0 and log_sum(terms[1:]) < terms[0] + np.log(NEW_MODEL_WEIGHT):
             onset = 0
-        change = LevelChange(True, start, earliest, onset, detected, strength)
+        change = LevelChange(True, start, earliest, onset, detected, log_evidence)
         ends = [(max(repaired, detected + 1), resolved) for repaired, resolved in recoveries if resolved > detected]
-        # The scatter is taken as it stood, since a repair passes for scatter until it has lasted.
-        fit = ev.fit_at(sample, log_odds[:, None] + np.append(0, OVER), scatter[detected])
-        may_show = ~record.provisional & (np.arange(len(record)) > detected)
-        if back := recovery(fit[:, 1:] - fit[:, :1], np.log(OVER_PRIOR), RECOVERY, may_show, may_show):
+        # The dispersion is taken as it stood, since a repair passes for dispersion until it has lasted.
+        over = log_ratios_at(sample, OVER, dispersion[detected])
+        may_show = ~defects.provisional & (np.arange(len(defects)) > detected)
+        if back := recovery(over, np.log(OVER_PRIOR), RECOVERY, may_show, may_show):
             ends.append(back)
         if not ends:
             return [*shortfalls, Shortfall(change, None, None)]
         repaired, resolved = min(ends, key=lambda end: end[1])
         shortfalls.append(Shortfall(change, repaired, resolved))
         start = resolved + 1
-    return shortfalls
-
-
-def _crossing(steps: Floats, entries: Floats, start: int, threshold: Floats) -> tuple[int, float] | None:
-    evidence = ev.log_sum(ev.accumulate(steps[start:], entries[start:]))
-    at = ev.first(evidence >= threshold[start:])
-    return None if at is None else (start + at, float(evidence[at]))

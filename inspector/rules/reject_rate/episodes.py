@@ -1,14 +1,13 @@
-"""Finds the stretches of shifts in which a count collapsed or jumped."""
+"""Finds the stretches of shifts in which a count collapsed or jumped (steps 3 to 5)."""
 
 import math
 from dataclasses import dataclass
-from enum import StrEnum
 
 import numpy as np
 from scipy.special import xlogy
 
 from inspector.core.arrays import Flags, Floats
-from inspector.core.evidence import Measure
+from inspector.core.evidence import Direction, Measure
 from inspector.rules.record import first
 from inspector.rules.reject_rate.usual_rate import (
     TINY,
@@ -16,36 +15,30 @@ from inspector.rules.reject_rate.usual_rate import (
     Counts,
     Windows,
     before_window,
-    forecast,
     window_sums,
     windows,
 )
 
-# Shifts compared with a usual level before any is judged.
-LEAST_EXPERIENCE = 3
-
+# Every number here is a judgement; benchmarks/early_warnings.py checks them together. Arrays go with WIDTHS.
+FEWEST_REFERENCE_SHIFTS = 3
 # Multiples of the usual level. A brief jump has to be large, because bad lots are brief.
-COLLAPSE = 0.5
+COLLAPSE, BACK_TO_USUAL = 0.5, 0.7
 JUMP = np.array([5, 4, 3, 2.5, 2, 2, 2])[:, None]
 BEYOND_PEAK = 1.5
 HIGHEST_ORDINARY_PEAK = np.array([8, 6, 5, 3, 2, 1.5, 1.5])[:, None]
-BACK_TO_USUAL = 0.7
-FEWEST_IN_A_JUMP = 10
+# A collapse needs more than this many expected, and a jump this many extra.
+FEWEST_IN_A_COLLAPSE, FEWEST_IN_A_JUMP = 4, 10
+# Catches can jump only over this many shifts.
 LONGER_THAN_A_LOT = 6
-
-# Log-likelihood ratios. No count at all needs less: it is a single outcome, and what a blind camera gives.
-NEWS = 9.5
-NEWS_OF_NOTHING = 7.6
-NEWS_OF_ONE_SHIFT_NAME = 10.5
+# Log likelihood ratios. A count of zero needs less: it is a single outcome, and what a blind camera gives.
+THRESHOLD, ZERO_THRESHOLD, SHIFT_NAME_THRESHOLD = 9.5, 7.6, 10.5
 RECOVERY = np.array([np.inf, np.inf, 8, 7, 6, 4, 2])[:, None]
-ONSET_DOUBT = 3
+# Onsets within this log likelihood of the best are plausible.
+ONSET_MARGIN = 3
 # A shift name or product in which trouble was seen is waited for this many shifts.
 WAIT_FOR_SLICE = 24
 
-
-class Direction(StrEnum):
-    DOWN = "down"
-    UP = "up"
+OPPOSITE: dict[Direction, Direction] = {"down": "up", "up": "down"}
 
 
 @dataclass(frozen=True)
@@ -56,8 +49,8 @@ class Counted:
     shift: str | None = None
 
     @property
-    def leads(self) -> bool:
-        """All rejects of the line. The other watches see much the same units, so they leave close calls to this one."""
+    def is_all_rejects(self) -> bool:
+        """The other counts cover much the same units, so they leave close calls to this one."""
         return self.measure == "rejects" and self.shift is None
 
 
@@ -65,7 +58,7 @@ class Counted:
 class RateChange:
     """A move away from the usual level, with its counts from `onset` to `detected`. Times are shift numbers."""
 
-    watch: Counted
+    counted: Counted
     earliest_onset: int
     onset: int
     detected: int
@@ -84,23 +77,30 @@ class Episode:
     # The change that opened it, and then each that made it clearly worse.
     changes: list[RateChange]
     resolved: int | None
+    accepted: bool = False
+
+    @property
+    def detected(self) -> int:
+        return self.changes[0].detected
+
+    def is_open_at(self, shift: int) -> bool:
+        return self.detected <= shift and (self.resolved is None or shift < self.resolved)
 
 
-def find_episodes(watch: Counted, counts: Counts, judge_from: int) -> list[Episode]:
-    """Replays the counts. Shifts in trouble never join the usual level, so lasting trouble stays open."""
+def find_episodes(counted: Counted, counts: Counts, judge_from: int) -> list[Episode]:
+    """The episodes in order. Shifts in trouble never join the usual level, so lasting trouble stays open."""
     episodes: list[Episode] = []
     healthy = np.ones(len(counts.shift), bool)
-    begins_from = dict.fromkeys(Direction, judge_from)
+    begins_from = dict.fromkeys(OPPOSITE, judge_from)
     while len(counts.shift):
-        usual = forecast(counts, healthy)
-        view = windows(counts, usual, healthy)
-        alarms = {way: _alarms(watch, view, way, begins_from[way]) for way in Direction}
-        detected = first((alarms[Direction.DOWN] | alarms[Direction.UP])[:, judge_from:])
+        view = windows(counts, healthy)
+        alarms = {way: _alarms(counted, view, way, begins_from[way]) for way in OPPOSITE}
+        detected = first((alarms["down"] | alarms["up"])[:, judge_from:])
         if detected is None:
             break
         detected += judge_from
-        direction = Direction.DOWN if alarms[Direction.DOWN][:, detected].any() else Direction.UP
-        change = _locate(watch, counts, usual.expected, view, alarms[direction], detected, begins_from[direction])
+        direction: Direction = "down" if alarms["down"][:, detected].any() else "up"
+        change = _locate(counted, counts, view, alarms[direction], detected, begins_from[direction])
 
         # Products that first run during the trouble have no earlier level to protect.
         established = np.isin(counts.product, counts.product[counts.shift <= detected])
@@ -110,66 +110,59 @@ def find_episodes(watch: Counted, counts: Counts, judge_from: int) -> list[Episo
         if episode.resolved is None:
             break
         healthy &= ~(troubled & (counts.shift <= episode.resolved))
-        begins_from = {way: max(begins_from[way], detected + 1) for way in Direction}
+        begins_from = {way: max(begins_from[way], detected + 1) for way in OPPOSITE}
         begins_from[direction] = episode.resolved + 1
         judge_from = episode.resolved
     return episodes
 
 
-def _surprise(seen: Floats, expected: Floats, swing: Floats) -> Floats:
+def _log_ratio(seen: Floats, expected: Floats, dispersion: Floats) -> Floats:
     """The negative binomial log-likelihood ratio of a count at its own level against the expected one."""
-    shape = 1 / swing
+    shape = 1 / dispersion
     ratio = xlogy(seen, seen / expected) - (seen + shape) * np.log((seen + shape) / (expected + shape))
-    # Upwards, rates have the longer tail of a log-normal.
-    capped = np.minimum(ratio, np.log(np.maximum(seen / expected, 1)) ** 2 / (2 * np.log1p(swing)))
+    # Upwards, rates have a longer tail, so it is capped at the z²/2 of a log-normal with this variance.
+    capped = np.minimum(ratio, np.log(np.maximum(seen / expected, 1)) ** 2 / (2 * np.log1p(dispersion)))
     return np.asarray(np.where(seen > expected, capped, ratio))
 
 
-def _alarms(watch: Counted, view: Windows, direction: Direction, begins_from: int, level: float = 1) -> Flags:
+def _alarms(counted: Counted, view: Windows, direction: Direction, begins_from: int, level: float = 1) -> Flags:
     """The windows that are far from `level` times the usual count, both in size and beyond chance."""
     expected = view.expected * level
-    if direction is Direction.DOWN:
+    if direction == "down":
         seen: Floats = view.seen + view.awaited
-        far = (seen <= COLLAPSE * expected) & (expected > 4)
+        far = (seen <= COLLAPSE * expected) & (expected > FEWEST_IN_A_COLLAPSE)
     else:
         seen = view.seen
         needed = np.maximum(JUMP, BEYOND_PEAK * np.minimum(view.peak / level, HIGHEST_ORDINARY_PEAK))
         far = seen - expected >= np.maximum((needed - 1) * level * view.expected_in_full, FEWEST_IN_A_JUMP)
-        far &= watch.leads | ((WIDTHS >= LONGER_THAN_A_LOT) & (watch.shift is None))
+        far &= counted.is_all_rejects | ((WIDTHS >= LONGER_THAN_A_LOT) & (counted.shift is None))
     rows, shifts = np.nonzero(far)
     begins = shifts + 1 - WIDTHS[rows, 0]
-    experience = view.experience[np.maximum(begins, 0)]
+    history = view.history[np.maximum(begins, 0)]
     at = rows, shifts
-    nothing = (seen[at] == 0) & watch.leads
-    # A line is young only once, so it can afford a lower bar for blindness while its record is too short to be sure of.
-    bar = np.where(nothing, np.minimum(NEWS_OF_NOTHING, np.log(20 * (experience + 3))) + 0.5 * (rows > 0), NEWS)
-    bar += 0 if watch.shift is None else NEWS_OF_ONE_SHIFT_NAME - NEWS
-    swing = view.swing[at] + view.swing_error[at] * ~(nothing & (rows == 0))
-    news = _surprise(seen[at], expected[at], swing) >= bar
-    far[at] = news & (begins >= begins_from) & (experience >= LEAST_EXPERIENCE)
+    is_zero = (seen[at] == 0) & counted.is_all_rejects
+    # New lines get a lower threshold for a count of zero, since they have too little record to reach the usual one.
+    for_zero = np.minimum(ZERO_THRESHOLD, np.log(20 * (history + 3))) + 0.5 * (rows > 0)
+    threshold = np.where(is_zero, for_zero, THRESHOLD if counted.shift is None else SHIFT_NAME_THRESHOLD)
+    dispersion = view.dispersion[at] + view.dispersion_error[at] * ~(is_zero & (rows == 0))
+    significant = _log_ratio(seen[at], expected[at], dispersion) >= threshold
+    far[at] = significant & (begins >= begins_from) & (history >= FEWEST_REFERENCE_SHIFTS)
     return far
 
 
 def _locate(
-    watch: Counted,
-    counts: Counts,
-    usual: Floats,
-    view: Windows,
-    alarms: Flags,
-    detected: int,
-    begins_from: int,
-    base: float = 1,
+    counted: Counted, counts: Counts, view: Windows, alarms: Flags, detected: int, begins_from: int, base: float = 1
 ) -> RateChange:
-    """The likeliest onset of the change from `base` times the usual count that the narrowest alarming window shows."""
+    """The change from `base` times the usual count that the narrowest alarming window shows, with its onset."""
     row = int(alarms[:, detected].argmax())
     level = max(view.seen[row, detected], 0.5) / (base * view.expected[row, detected])
     oldest = max(begins_from, detected + 1 - 2 * int(WIDTHS.max()))
-    known = usual > 0
+    known = view.usual > 0
     seen, expected, units = (
         counts.by_shift(values)[oldest : detected + 1][::-1]
-        for values in (counts.count * known, base * usual, counts.units * known)
+        for values in (counts.count * known, base * view.usual, counts.units * known)
     )
-    shape = 1 / view.swing[0, detected]
+    shape = 1 / view.dispersion[0, detected]
 
     def evidence_since(level: float, among: Flags) -> Floats:
         evidence = seen * math.log(level) - (seen + shape) * np.log((level * expected + shape) / (expected + shape))
@@ -182,37 +175,32 @@ def _locate(
     milder = [
         evidence_since(COLLAPSE if level < 1 else 1 / COLLAPSE, among) for among in (expected > 0, names == names[0])
     ]
-    likely = np.flatnonzero(since >= since[back] - ONSET_DOUBT)
+    likely = np.flatnonzero(since >= since[back] - ONSET_MARGIN)
     furthest = max(int(likely[-1]), *(int(evidence.argmax()) for evidence in milder)) + 1
     count, usual_count, among = (float(values[: back + 1].sum()) for values in (seen, expected, units))
-    return RateChange(watch, max(detected - furthest, 0), detected - back, detected, count, usual_count / base, among)
+    return RateChange(counted, max(detected - furthest, 0), detected - back, detected, count, usual_count / base, among)
 
 
 def _follow(counts: Counts, healthy: Flags, direction: Direction, opening: RateChange) -> Episode:
-    """Follows a change against the level from before it, until the count recovers or swings the other way."""
-    usual = forecast(counts, healthy)
-    view = windows(counts, usual, healthy)
-    watch = opening.watch
-    opposite = Direction.UP if direction is Direction.DOWN else Direction.DOWN
-    over = _alarms(watch, view, opposite, opening.detected + 1) | _recoveries(
-        counts, usual.expected, view, direction, opening
-    )
-    resolved = first(over)
+    """The episode that a change opens, judged by the level before it, until it recovers or moves the other way."""
+    view, counted = windows(counts, healthy), opening.counted
+    reversals = _alarms(counted, view, OPPOSITE[direction], opening.detected + 1)
+    resolved = first(reversals | _recoveries(counts, view, direction, opening))
     changes = [opening]
     while changes[-1].count > 0:
         after = changes[-1].detected + 1
-        alarms = _alarms(watch, view, direction, after, changes[-1].level)
+        alarms = _alarms(counted, view, direction, after, changes[-1].level)
         worsened = first(alarms[:, :resolved])
         if worsened is None:
             break
-        changes.append(_locate(watch, counts, usual.expected, view, alarms, worsened, after, changes[-1].level))
+        changes.append(_locate(counted, counts, view, alarms, worsened, after, changes[-1].level))
     return Episode(direction, changes, resolved)
 
 
-def _recoveries(counts: Counts, usual: Floats, view: Windows, direction: Direction, opening: RateChange) -> Flags:
+def _recoveries(counts: Counts, view: Windows, direction: Direction, opening: RateChange) -> Flags:
     """The windows that are near the usual level again, and clearly away from the level of the trouble so far."""
-    down = direction is Direction.DOWN
-    usual = usual * (counts.settled & (counts.shift >= opening.onset))
+    down = direction == "down"
+    usual = view.usual * (counts.settled & (counts.shift >= opening.onset))
     count = (counts.count if down else counts.count + counts.awaited) * (usual > 0)
     # After a large jump, any level that would not itself be a jump will do.
     highest = np.clip(opening.level / 3, 1 / BACK_TO_USUAL, JUMP.min())
@@ -225,8 +213,8 @@ def _recoveries(counts: Counts, usual: Floats, view: Windows, direction: Directi
         seen_so_far, usual_so_far = (before_window(np.cumsum(values))[near] for values in by_shift)
         level = (seen_so_far + opening.count + 1) / (usual_so_far + opening.expected)
         level = np.minimum(level, COLLAPSE) if down else np.maximum(level, JUMP.min())
-        surprise = _surprise(seen[near], level * expected[near], view.swing[near])
-        near[near] = surprise >= np.broadcast_to(RECOVERY, near.shape)[near]
+        evidence = _log_ratio(seen[near], level * expected[near], view.dispersion[near])
+        near[near] = evidence >= np.broadcast_to(RECOVERY, near.shape)[near]
         return near, ran
 
     over, _ = recovered(usual > 0)

@@ -1,27 +1,17 @@
-"""How a line's budget of false alerts is shared among the rules."""
+"""The evidence that opens a recall alert, for a line's budget of false alerts (step 5)."""
 
 import math
 from dataclasses import dataclass
 
-# The evidence each rule needs at the usual budget. They were set by simulation: see benchmarks/detection.
+# The default of `false_alerts_per_year`, and the likelihood ratios that share it, set by simulation with the parts
+# `scenarios` and `calm` of benchmarks/detection.
 USUAL_BUDGET = 0.5
-LINE = 1_550
-TARGET = 4_500
-SHIFT_NAME = 15_000
-PRODUCT = 20_000
-
-# These open no alert, so they do not depend on the budget.
-RECOVERY = math.log(350)
-# A shallow drop looks like a recovery far more often than a deep one. The evidence that ends a drop, by its size:
-DROP_SIZES, DROP_RECOVERY = (0.8, 1.5), (math.log(10_000), math.log(200))
-IMPROVEMENT = math.log(30_000)
-# A further drop sends an open alert again, and needs this much more evidence than the first.
-WORSENING = math.log(10)
+LINE, TARGET, SHIFT_NAME, PRODUCT = 1_550, 4_500, 15_000, 20_000
 
 
 @dataclass(frozen=True)
 class Thresholds:
-    """Logarithms of the evidence that opens an alert."""
+    """Log likelihood ratios."""
 
     line: float
     target: float
@@ -33,6 +23,7 @@ class Thresholds:
 
 
 def thresholds_for(false_alerts_per_year: float) -> Thresholds:
+    """Scaled inversely with the budget, as a Shiryaev-Roberts rule's time to a false alert is proportional to them."""
     if not 0 < false_alerts_per_year < math.inf:
         raise ValueError(f"false_alerts_per_year must be above 0, such as 0.5; got {false_alerts_per_year}")
     usual = Thresholds(*(math.log(evidence) for evidence in (LINE, TARGET, SHIFT_NAME, PRODUCT)))
