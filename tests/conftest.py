@@ -40,6 +40,12 @@ def plant(tmp_path):
     return Plant(tmp_path)
 
 
+@pytest.fixture
+def without_shift_metrics(monkeypatch):
+    """Runs leave out the table of metrics, which takes a quarter of their time and which only other tools read."""
+    monkeypatch.setattr("inspector.job.refresh_shift_metrics", lambda *_: None)
+
+
 @pytest.fixture(scope="session")
 def demo(tmp_path_factory):
     """The plant that `inspector demo` leaves at `DEMO_NOW`, and what the command printed. Copy it to change it."""

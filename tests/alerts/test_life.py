@@ -6,6 +6,8 @@ import pytest
 from tests.history.stored import from_one_run
 from tests.plant import START, simulate
 
+pytestmark = pytest.mark.usefixtures("without_shift_metrics")
+
 ONSET = START + pd.Timedelta(days=20)
 KNOWN_FOR_GOOD = ("id", "kind", "line", "state", "onset", "detected", "message", "resolved", "resolution")
 

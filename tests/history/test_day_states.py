@@ -32,7 +32,7 @@ def time(number, hour=0):
     return (number * 24 + hour) * 3600 * 10**6
 
 
-def reading(source, states, days=DAYS, oldest=None):
+def recount(source, states, days=DAYS, oldest=None):
     def count(number, has):
         return DayCount(has.rows, has.labels, time(number, has.first_hour), time(number, 23))
 
@@ -89,15 +89,15 @@ NIGHTLY = {
 
 @pytest.mark.parametrize(("source", "before", "after"), NIGHTLY.values(), ids=NIGHTLY)
 def test_a_nightly_run_follows_corrections_and_keeps_what_the_source_lost(source, before, after):
-    assert kept(loss.ordinary_states(reading(source, before))) == after
+    assert kept(loss.ordinary_states(recount(source, before))) == after
 
 
 def test_the_first_day_read_is_not_the_oldest_if_the_source_has_older_ones():
-    assert loss.ordinary_states(reading({5: Has(50, 50)}, {}, days=[5], oldest=day(1))) == {day(5): HELD}
+    assert loss.ordinary_states(recount({5: Has(50, 50)}, {}, days=[5], oldest=day(1))) == {day(5): HELD}
 
 
 def test_a_first_run_has_no_days_to_decide():
-    assert loss.ordinary_states(reading({1: Has()}, {}, days=[])) == {}
+    assert loss.ordinary_states(recount({1: Has()}, {}, days=[])) == {}
 
 
 # The last of each case is the day of `--from`.
@@ -123,11 +123,11 @@ REBUILT = {
 
 @pytest.mark.parametrize(("source", "before", "after", "since"), REBUILT.values(), ids=REBUILT)
 def test_a_rebuild_takes_the_sources_word_except_where_it_has_purged(source, before, after, since):
-    assert kept(loss.rebuilt_states(reading(source, before), since and day(since))) == after
+    assert kept(loss.rebuilt_states(recount(source, before), since and day(since))) == after
 
 
 # The last two are the time of the source's first row, and whether the settings still name the same rows.
-RECUT = {
+NEW_SETTINGS = {
     "nothing changed": ({}, {}, {}, time(1), True),
     "fewer rows under the new settings": (dict.fromkeys(DAYS, Has(30, 30)), {5: HELD}, {}, time(1), True),
     "an empty source": (gone(*DAYS), {}, purged(*DAYS), None, True),
@@ -145,6 +145,6 @@ RECUT = {
 }
 
 
-@pytest.mark.parametrize(("source", "before", "after", "start", "same_rows"), RECUT.values(), ids=RECUT)
+@pytest.mark.parametrize(("source", "before", "after", "start", "same_rows"), NEW_SETTINGS.values(), ids=NEW_SETTINGS)
 def test_new_settings_apply_to_every_day_that_the_source_still_holds(source, before, after, start, same_rows):
-    assert kept(loss.states_under_new_settings(reading(source, before), start, same_rows)) == after
+    assert kept(loss.states_under_new_settings(recount(source, before), start, same_rows)) == after

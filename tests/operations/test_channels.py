@@ -16,6 +16,8 @@ from tests.operations.parts import alarming, night, stored, troubled, web_server
 from tests.plant import simulate
 from tests.servers import PASSWORD, require_program
 
+pytestmark = pytest.mark.usefixtures("without_shift_metrics")
+
 WORDS = [f"word{number}" for number in range(5000)]
 
 

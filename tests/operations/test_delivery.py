@@ -8,6 +8,8 @@ from inspector.delivery.due import reminder_after
 from tests.operations.parts import alarming, night, stored, troubled, until
 from tests.plant import simulate
 
+pytestmark = pytest.mark.usefixtures("without_shift_metrics")
+
 OPENED, REMINDER = "Alert 1", "Alert 1 still open"
 
 

@@ -87,7 +87,7 @@ def machine(plant, monkeypatch):
 
 
 @pytest.fixture
-def bare(machine, monkeypatch):
+def bare(machine, monkeypatch, without_shift_metrics):
     """A machine whose runs draw no pages, for tests that are only about when they happen."""
     drawn = type("Drawn", (), {"dashboard": None, "nightly": []})
     monkeypatch.setattr("inspector.reports.dashboard.draw_dashboard", lambda *_: drawn)
