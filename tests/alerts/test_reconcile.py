@@ -124,7 +124,7 @@ def test_an_alert_that_no_rule_reports_is_closed_once(evidence, retired, resolut
 
 # Tonight's finding, the stored finding that it continues, and one that overlaps it too.
 RIVALS = {
-    "unchanged before still open": (finding(resolved=25), finding(resolved=20), finding(onset=22)),
+    "same detection before later": (finding(resolved=25), finding(resolved=20), finding(onset=22)),
     "still open before ended": (finding(), finding(onset=22), finding(resolved=20)),
     "same kind before nearer": (finding(), finding(onset=14), finding(COLLAPSE)),
     "nearer detection": (finding(), finding(onset=11), finding(onset=8)),
@@ -146,6 +146,11 @@ def test_an_alert_that_late_truth_splits_in_two_stays_with_the_part_that_lasts()
         (2, Step.CAME_AND_WENT),
         (1, Step.UPDATED),
     ]
+
+
+def test_an_alert_stays_with_the_finding_that_opened_it_though_a_later_one_lasts():
+    found = [finding(resolved=15), finding(onset=20)]
+    assert [(one.alert.id, one.step) for one in changes([alert()], found)] == [(1, Step.RESOLVED), (2, Step.OPENED)]
 
 
 def test_new_ids_follow_the_highest_in_the_order_of_detection_then_line_then_kind():
