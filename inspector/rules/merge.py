@@ -31,7 +31,7 @@ def _with_collapse(finding: Finding, collapse: Finding) -> Finding:
     if collapse.onset <= finding.detected:
         earliest = min(finding.earliest_onset, collapse.earliest_onset)
         return replace(finding, detected=min(finding.detected, collapse.detected), earliest_onset=earliest)
-    # A collapse that begins later is news, even to someone who knows about the drop.
+    # A collapse that begins later is sent again, even to someone who knows about the drop.
     evidence, later = finding.evidence, collapse.evidence
     if not collapse.resolved and isinstance(evidence, LowRecall) and isinstance(later, RejectRate):
         evidence = replace(evidence, collapse=later)

@@ -8,8 +8,9 @@ from inspector.core.evidence import LowRecall, RecallBelowTarget, RecallDrop
 from inspector.core.finding import Finding
 from inspector.rules.recall.baseline import baseline_for
 from inspector.rules.recall.dating import Onset, date_drop, place
-from inspector.rules.recall.defects import WHOLE_LINE, Defects, Scope
+from inspector.rules.recall.defects import WHOLE_LINE, Defects
 from inspector.rules.recall.drops import Drop, Replay
+from inspector.rules.recall.recovery import Course
 from inspector.rules.recall.scan import LevelChange
 from inspector.rules.recall.target import Shortfall
 
@@ -44,7 +45,7 @@ def _drop_finding(replay: Replay, drop: Drop, opener: LevelChange, target: float
         # The line was under its target before it fell.
         earliest = min(earliest, place(defects, WHOLE_LINE, opener.earliest, opener.onset, opener.detected).earliest)
     latest = max((further.onset for further in drop.later if drop.course.resolved is None), default=onset.shift)
-    low = _evidence(defects, change, scope, onset, latest, stop, target, repaired)
+    low = _evidence(defects, change, drop.course, onset, latest, stop, target)
     evidence = RecallDrop(
         **vars(replace(low, accepted=drop.accepted is not None)),
         baseline=baseline_for(defects, drop.baseline.between(0, max(onset.shift, 1)), scope, onset.shift, stop),
@@ -66,7 +67,7 @@ def _shortfall_finding(replay: Replay, shortfall: Shortfall, detected: datetime,
     onset = place(defects, WHOLE_LINE, change.earliest, change.onset, change.detected)
     latest = max([onset.shift, *replay.level_changes]) if shortfall.resolved is None else onset.shift
     return defects.record.finding(
-        RecallBelowTarget(**vars(_evidence(defects, change, WHOLE_LINE, onset, latest, stop, target, repaired))),
+        RecallBelowTarget(**vars(_evidence(defects, change, shortfall, onset, latest, stop, target))),
         onset=defects.record.start(onset.position),
         earliest_onset=defects.record.start(onset.earliest),
         detected=detected,
@@ -75,17 +76,10 @@ def _shortfall_finding(replay: Replay, shortfall: Shortfall, detected: datetime,
 
 
 def _evidence(
-    defects: Defects,
-    change: LevelChange,
-    scope: Scope,
-    onset: Onset,
-    latest: int,
-    stop: int,
-    target: float | None,
-    repaired: int | None,
+    defects: Defects, change: LevelChange, course: Course, onset: Onset, latest: int, stop: int, target: float | None
 ) -> LowRecall:
     """The figures from the onset to `stop`. The present level counts from the `latest` change of level."""
-    rows = defects.rows_in(scope, onset.shift, stop)
+    scope, rows = course.scope, defects.rows_in(course.scope, onset.shift, stop)
     shifts = defects.shift[rows]
     return LowRecall(
         shift=None if scope.name is None else defects.record.shift_names.names[scope.name],
@@ -100,7 +94,7 @@ def _evidence(
         model=onset.model_change.model if onset.model_change else None,
         previous_model=(onset.model_change.previous or None) if onset.model_change else None,
         log10_evidence=round(change.log_evidence / math.log(10), 2),
-        repaired=None if repaired is None else defects.start(repaired),
+        repaired=None if course.repaired is None else defects.start(course.repaired),
     )
 
 

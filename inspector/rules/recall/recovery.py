@@ -34,7 +34,7 @@ CLEAR, SINGLED_OUT, REPEATED, REST_FELL_LATER = math.log(100), math.log(10), mat
 
 @dataclass(frozen=True)
 class Course:
-    scope: Scope
+    scope: Scope = WHOLE_LINE
     # The shift where recall most likely came back, and the shift that proved it.
     repaired: int | None = None
     resolved: int | None = None

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from inspector.core.arrays import Floats
 from inspector.rules.recall.baseline import Baseline
-from inspector.rules.recall.change_statistics import Statistic, statistics_of
+from inspector.rules.recall.change_statistics import statistics_of
 from inspector.rules.recall.defects import Defects
 from inspector.rules.recall.onset import likely_onset, log, onset_evidence
 from inspector.rules.recall.thresholds import Thresholds
@@ -58,15 +58,11 @@ def next_change(
                 # What was known of the earlier shifts at the time must stand.
                 later.dispersion[: shift + 1 - start] = dispersion[: shift + 1 - start]
                 return later
-        change, seen = _change(defects, statistic, start, shift, log_evidence), slice(shift + 1 - start)
-        return Scan(change, baseline.by_name, new_fit[seen], dispersion[seen])
+        seen = statistic.on(statistic.shifts <= shift)
+        terms = onset_evidence(seen.log_ratios, log(seen.moves.prior * (seen.onset_weight > 0)[:, None]))
+        change = LevelChange(statistic.fell, start, *likely_onset(defects, seen.shifts, terms), shift, log_evidence)
+        return Scan(change, baseline.by_name, new_fit[: shift + 1 - start], dispersion[: shift + 1 - start])
 
     if stop - start > 2 * FIRST_LOOK and (near := scan(baseline, start + FIRST_LOOK, start)).change:
         return near
     return scan(baseline, stop, start)
-
-
-def _change(defects: Defects, statistic: Statistic, start: int, detected: int, log_evidence: float) -> LevelChange:
-    seen = statistic.on(statistic.shifts <= detected)
-    terms = onset_evidence(seen.log_ratios, log(seen.moves.prior * (seen.onset_weight > 0)[:, None]))
-    return LevelChange(statistic.fell, start, *likely_onset(defects, seen.shifts, terms), detected, log_evidence)

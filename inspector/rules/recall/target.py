@@ -11,7 +11,7 @@ from inspector.rules.recall.baseline import BEST_LOG_ODDS
 from inspector.rules.recall.defects import NEW_MODEL_WEIGHT, Defects
 from inspector.rules.recall.likelihood import DISCOUNT, Sample, fit_at, healthy_fit, log_ratios_at
 from inspector.rules.recall.onset import likely_onset, log, log_sum, onset_evidence, shiryaev_roberts
-from inspector.rules.recall.recovery import recovery
+from inspector.rules.recall.recovery import Course, recovery
 from inspector.rules.recall.scan import LevelChange
 from inspector.rules.record import first
 
@@ -23,12 +23,9 @@ OVER, OVER_PRIOR = np.array([(-0.25, 0.2), (-0.6, 0.35), (-1.2, 0.3), (-2.5, 0.1
 RECOVERY = np.log(350)
 
 
-@dataclass(frozen=True)
-class Shortfall:
+@dataclass(frozen=True, kw_only=True)
+class Shortfall(Course):
     change: LevelChange
-    # The shift where recall most likely came back, and the shift that proved it.
-    repaired: int | None
-    resolved: int | None
 
 
 def find_shortfalls(
@@ -66,7 +63,7 @@ def find_shortfalls(
         if back := recovery(over, np.log(OVER_PRIOR), RECOVERY, may_show, may_show):
             ends.append(back)
         if not ends:
-            return [*shortfalls, Shortfall(change, None, None)]
+            return [*shortfalls, Shortfall(change=change)]
         repaired, resolved = min(ends, key=lambda end: end[1])
-        shortfalls.append(Shortfall(change, repaired, resolved))
+        shortfalls.append(Shortfall(change=change, repaired=repaired, resolved=resolved))
         start = resolved + 1
