@@ -14,7 +14,7 @@ from inspector.core.finding import Finding
 DAY = 86_400
 
 
-class Coded(NamedTuple):
+class Factor(NamedTuple):
     codes: Ints
     names: list[str]
 
@@ -41,10 +41,10 @@ class Timeline:
         return to_seconds(self.rows["day"])[self.first_row] // DAY
 
     @cached_property
-    def shift_names(self) -> Coded:
+    def shift_names(self) -> Factor:
         """With a code for each shift."""
-        codes, names = _coded(self.rows["shift"])
-        return Coded(codes[self.first_row], names)
+        codes, names = _factor(self.rows["shift"])
+        return Factor(codes[self.first_row], names)
 
     def start(self, shift: int) -> datetime:
         return self.starts[shift].to_pydatetime()
@@ -69,9 +69,9 @@ class Record(Timeline):
         return str(self.rows["line"].iloc[0])
 
     @cached_property
-    def products(self) -> Coded:
+    def products(self) -> Factor:
         """With a code for each row."""
-        return _coded(self.rows["product"])
+        return _factor(self.rows["product"])
 
     def column(self, name: str) -> Floats:
         return self.rows[name].to_numpy(float)
@@ -96,9 +96,9 @@ class Record(Timeline):
         return Finding(evidence=evidence, line=self.line, topic=topic, worsened=worsened, resolved=resolved, **times)
 
 
-def _coded(column: pd.Series) -> Coded:
+def _factor(column: pd.Series) -> Factor:
     codes, values = pd.factorize(column, use_na_sentinel=False)
-    return Coded(codes, [str(value) for value in values])
+    return Factor(codes, [str(value) for value in values])
 
 
 def to_seconds(times: pd.Series) -> Ints:
