@@ -92,10 +92,10 @@ def metrics_table(snapshot: Snapshot, part: Slice, by: Sequence[str]) -> pd.Data
 
 
 @contextmanager
-def open_snapshot(config: Config | str | Path) -> Iterator[Snapshot]:
+def open_snapshot(config: Config | str | Path, now: datetime | None = None) -> Iterator[Snapshot]:
     config = config if isinstance(config, Config) else load_config(config, history_only=True)
     with open_history(config) as history, history.reading() as connection:
-        yield Snapshot(connection, config, datetime.now(UTC))
+        yield Snapshot(connection, config, now or datetime.now(UTC))
 
 
 @contextmanager

@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
+from enum import Enum, auto
 from itertools import chain
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from inspector.analysis.selection import Selection
+from inspector.analysis.slice_tallies import SliceTallies
 from inspector.config.model import Source
 from inspector.core.arrays import Floats
 from inspector.core.codes import DEFECT
@@ -29,6 +30,16 @@ _STEADY_SHARE = 0.9
 _STEADY_REJECTS = 5
 
 
+class Obstacle(Enum):
+    """Why a regime has no cut-offs."""
+
+    NO_SCORES = auto()
+    VERDICTS_DISAGREE = auto()
+    NO_TRUTH = auto()
+    NO_DEFECTS = auto()
+    NO_GOODS = auto()
+
+
 @dataclass(frozen=True)
 class Regime:
     line: str
@@ -39,9 +50,9 @@ class Regime:
     last: date
     # Checked defects with a score, as seen.
     defects: int
-    cutoffs: Cutoffs | None
-    # Why there are no cut-offs.
-    reason: str
+    cutoffs: Cutoffs | Obstacle
+    # The verdicts that the best cut-off contradicts, if they are too many to overlook.
+    contradictions: int | None
     # In the shifts that the cut-offs rest on, whether or not they have a score and lie in the audit.
     known_escapes: int
 
@@ -57,13 +68,13 @@ class _Fit:
     contradictions: int | None = None
 
 
-def score_extremes(selection: Selection) -> Extremes:
+def score_extremes(selection: SliceTallies) -> Extremes:
     """The lowest and the highest score of each tally."""
     count = len(selection.tallies)
     return extremes(count, selection.scores(np.arange(count), np.ones(count)))
 
 
-def regimes(selection: Selection, source: Source, ends: Extremes, also: Sequence[float] = ()) -> list[Regime]:
+def regimes(selection: SliceTallies, source: Source, ends: Extremes, also: Sequence[float] = ()) -> list[Regime]:
     """For the models last in use on each line, newest first. Needs tallies with `model` and `product`.
 
     The cut-offs are the scores of defects, the one in use and those in `also`; higher means defect in all of them.
@@ -100,32 +111,30 @@ def regimes(selection: Selection, source: Source, ends: Extremes, also: Sequence
     found = []
     for place, fit in enumerate(fits):
         totals = ranking.total_defects[place], ranking.total_goods[place]
-        reason = _objection(fit, bool(scored[fit.rows].any()), bool(covered[place]), *totals)
-        cutoffs = None if reason else cutoffs_of(ranking, place, in_use[place], sides[0][place], sides[1][place])
+        obstacle = _obstacle(fit, bool(scored[fit.rows].any()), bool(covered[place]), *totals)
+        cutoffs = obstacle or cutoffs_of(ranking, place, in_use[place], sides[0][place], sides[1][place])
         line, model = (tallies[name].iloc[fit.rows[0]] for name in ("line", "model"))
         first, last = days[fit.rows].min().item(), days[fit.rows].max().item()
         found.append(
-            Regime(line, model, fit.product, first, last, int(seen[place]), cutoffs, reason, int(known[place]))
+            Regime(
+                line, model, fit.product, first, last, int(seen[place]), cutoffs, fit.contradictions, int(known[place])
+            )
         )
     return sorted(found, key=lambda regime: (regime.line, -regime.last.toordinal(), -regime.first.toordinal()))
 
 
-def _objection(fit: _Fit, scored: bool, covered: bool, defects: float, goods: float) -> str:
-    if not scored:
-        return "These units have no scores."
-    if fit.contradictions is not None:
-        return (
-            f"No cut-off reproduces the verdicts: the best contradicts {fit.contradictions:,} of them. "
-            "Something other than this score decides, so moving a cut-off would not do what the scores suggest."
-        )
-    if not covered:
-        return "No shift has truth for both its passes and its rejects, so what a cut-off would miss is unknown."
-    if not defects:
-        return "There are no defects with a score among the checked units, so there is no recall to aim for."
-    return "" if goods else "There are no good units with a score among the checked units to count false calls on."
+def _obstacle(fit: _Fit, scored: bool, covered: bool, defects: float, goods: float) -> Obstacle | None:
+    found = {
+        Obstacle.NO_SCORES: not scored,
+        Obstacle.VERDICTS_DISAGREE: fit.contradictions is not None,
+        Obstacle.NO_TRUTH: not covered,
+        Obstacle.NO_DEFECTS: not defects,
+        Obstacle.NO_GOODS: not goods,
+    }
+    return next((obstacle for obstacle, applies in found.items() if applies), None)
 
 
-def _fits(selection: Selection, ends: Extremes) -> list[_Fit]:
+def _fits(selection: SliceTallies, ends: Extremes) -> list[_Fit]:
     """Tries each model as a whole, then each of its products, then the shifts since the cut-off last moved."""
     tallies = selection.tallies
     rejected = tallies["rejected"].to_numpy() > 0
@@ -155,7 +164,7 @@ def _current_models(tallies: pd.DataFrame) -> Iterator[Rows]:
         yield np.flatnonzero(models.of_row == model)
 
 
-def _counted(selection: Selection, misfits: list[_Fit]) -> list[_Fit]:
+def _counted(selection: SliceTallies, misfits: list[_Fit]) -> list[_Fit]:
     if not misfits:
         return []
     of_row, inside = np.zeros(len(selection.tallies), np.intp), np.zeros(len(selection.tallies))

@@ -8,7 +8,6 @@ import pandas as pd
 from inspector.analysis.snapshot import Slice, Snapshot
 from inspector.config import Config
 from inspector.history.database import History
-from inspector.history.days import load_days
 from inspector.history.tallies import replace_shift_metrics
 from inspector.history.tally_settings import digest_of
 from inspector.metrics.weights import SHIFT
@@ -25,7 +24,7 @@ def refresh_shift_metrics(history: History, config: Config, now: datetime) -> No
         withheld = {line: set(doubt.days.astype("datetime64[D]").tolist()) for line, doubt in snapshot.doubts.items()}
         stale = {
             day: basis
-            for day, stored in load_days(connection).items()
+            for day, stored in snapshot.days.items()
             if (basis := digest_of([stored.digest, common, [line for line in withheld if day in withheld[line]]]))
             != stored.metrics_basis
         }

@@ -4,42 +4,53 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import date, datetime
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import sqlalchemy as sa
 
-from inspector.analysis.selection import Selection, column_of
+from inspector.analysis.slice_tallies import SliceTallies, column_of
 from inspector.config import Config
 from inspector.core.alert import Alert
 from inspector.core.codes import SUMMARY_LABELS, UNKNOWN_WORDS
 from inspector.core.errors import ConfigError, suggest
 from inspector.core.fields import KEYS
+from inspector.history import nightly_log
 from inspector.history import tallies as stored
-from inspector.history.alerts import load_alerts
+from inspector.history.alerts import load_alert, load_alerts
 from inspector.history.days import StoredDay, last_read, load_days
-from inspector.history.log import Event, load_events
+from inspector.history.log import Event, load_events, load_state
 from inspector.history.tally_settings import load_tally_settings
 from inspector.metrics.groups import Groups
 from inspector.metrics.sampling import BiasedAudit, biased_audits
 from inspector.metrics.weights import SEEN, SHIFT, weigh
-from inspector.shifts import Calendar, calendar_of
+from inspector.shifts import ONE_DAY, Calendar, calendar_of
 
 _FROM_DAY = ("day", "week", "month")
 _SHIFT_FACTS = ("start", "end", "reject_weight", "pass_weight", "provisional", "withheld", "incomplete")
-ESCAPE_FIELDS = (
-    "line",
-    "day",
-    "shift",
-    "time",
-    "batch",
-    "unit",
-    "score",
-    "model",
-    "product",
-    "defect_type",
-    "truth_source",
-)
+
+
+class Escape(NamedTuple):
+    """A defect that was passed. Text that the plant does not record is empty."""
+
+    line: str
+    day: date
+    shift: str
+    time: datetime
+    batch: str
+    unit: str
+    score: float
+    model: str
+    product: str
+    defect_type: str
+    truth_source: str
+
+
+def escapes_in(table: pd.DataFrame) -> list[Escape]:
+    """The rows of `Snapshot.escapes`, as typed values."""
+    table = table.assign(day=table["day"].dt.date)
+    return list(map(Escape, *(table[name].tolist() for name in Escape._fields)))
 
 
 @dataclass(frozen=True)
@@ -65,7 +76,7 @@ class Slice:
 
 @dataclass(frozen=True)
 class Snapshot:
-    """Good for as long as its connection's transaction lasts."""
+    """The whole history at one moment. Good for as long as its connection's transaction lasts."""
 
     connection: sa.Connection
     config: Config
@@ -93,11 +104,27 @@ class Snapshot:
         """The log of one alert or, with no id, of the plant, oldest first."""
         return load_events(self.connection, alert_id)
 
+    def alert(self, alert_id: int) -> Alert:
+        return load_alert(self.connection, alert_id)
+
+    @property
+    def first_run(self) -> datetime | None:
+        noted = load_state(self.connection, "first_run")
+        return datetime.fromisoformat(noted) if noted else None
+
+    def report_drawn_at(self, day: date) -> datetime | None:
+        return nightly_log.drawn_at(self.connection, day, self.calendar.plant.day_start(day + ONE_DAY))
+
+    def news_since(self, moment: datetime) -> tuple[date | None, set[int]]:
+        """The oldest day with an escape that came to light after `moment`, and the alerts that changed after it."""
+        oldest = nightly_log.oldest_day_confirmed_after(self.connection, moment)
+        return oldest, nightly_log.alerts_logged_after(self.connection, moment)
+
     @cached_property
     def calendar(self) -> Calendar:
         """The calendar that the history was cut with."""
-        shaping = load_tally_settings(self.connection)
-        return shaping.calendar if shaping else calendar_of(self.config)
+        settings = load_tally_settings(self.connection)
+        return settings.calendar if settings else calendar_of(self.config)
 
     @property
     def sources_of_checked_passes(self) -> list[str]:
@@ -128,26 +155,33 @@ class Snapshot:
         """`day`, `line`, `shift`, `reason`, `value`, `rows`. Rows with no usable time have no day."""
         return stored.load_set_aside(self.connection)
 
-    def select(self, part: Slice = Slice(), by: Collection[str] = ()) -> Selection:
+    def select(self, part: Slice = Slice(), by: Collection[str] = ()) -> SliceTallies:
         """Loads a slice, with what it takes to group it by any of the keys in `by`, or by line, day and shift."""
         self.check(part, by)
         labels = {column_of(key) for key in by if key not in (*SHIFT, *_FROM_DAY)}
         labels |= set() if part.batch is None else {"batch"}
         tallies = stored.load_tallies(self.connection, part.first, part.last, sorted(labels), part.line)
-        return Selection(
+        return SliceTallies(
             self.connection, part.of(self._flagged(weigh(tallies, self.config.truth_for, self._truth_known_at)))
         )
 
+    def select_some(self, part: Slice, by: Collection[str] = ()) -> SliceTallies:
+        """Like `select`, for a slice that a user asked for: one with no units is a mistake, not a clean record."""
+        if (selection := self.select(part, by)).tallies.empty:
+            advice = "Check the batch and the days." if self.lines else "The history is empty: see `inspector check`."
+            raise ConfigError(f"There are no units in this slice. {advice}")
+        return selection
+
     def escapes(self, part: Slice = Slice()) -> pd.DataFrame:
-        """Defects that were passed, oldest first: ESCAPE_FIELDS and `confirmed_at`, the run that first saw each."""
+        """Defects that were passed, oldest first: Escape's fields and `confirmed_at`, the run that first saw each."""
         self.check(part)
         found = part.of(stored.load_escapes(self.connection, part.first, part.last))
         local = {name: found[name].dt.tz_convert(self.config.zone) for name in ("time", "confirmed_at")}
         score = self.config.source.scale.convert(found["score"].astype(float))
-        return found.assign(score=score, **local)[[*ESCAPE_FIELDS, "confirmed_at"]].reset_index(drop=True)
+        return found.assign(score=score, **local)[[*Escape._fields, "confirmed_at"]].reset_index(drop=True)
 
     def check(self, part: Slice, by: Collection[str] = ()) -> None:
-        """A mistyped name must not read as a line with nothing wrong."""
+        """Refuses unknown keys and names, since a mistyped name must not read as a line with nothing wrong."""
         for key in by:
             if key not in self.keys:
                 raise ConfigError(f"Figures cannot be grouped by '{key}'. {suggest(key, self.keys)}")
@@ -157,7 +191,7 @@ class Snapshot:
 
     @cached_property
     def _truth_known_at(self) -> datetime:
-        """A shift does not settle by the clock alone: a run must have looked for its truth since."""
+        """When a run last looked for truth. A shift does not settle by the clock alone."""
         return min(self.now, last_read(self.connection) or self.now)
 
     @cached_property

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from inspector.cli.options import DEFAULT_CONFIG, ConfigPath, Format, Line, Now, OutputFormat, Shift, clock, parse_time
-from inspector.core.errors import ConfigError, InspectorError
+from inspector.core.errors import InspectorError
 from inspector.text.messages import alert_text
 
 if TYPE_CHECKING:
@@ -37,11 +37,10 @@ def alerts(
     from inspector.analysis.snapshot import Slice
     from inspector.api import open_snapshot
     from inspector.cli.output import show
-    from inspector.history.alerts import load_alerts
 
     with open_snapshot(config) as snapshot:
         snapshot.check(Slice(line))
-        stored, zone = load_alerts(snapshot.connection), snapshot.config.zone
+        stored, zone = snapshot.alerts, snapshot.config.zone
     chosen = [
         alert for alert in stored if (everything or not alert.resolved) and (line is None or alert.line in (line, None))
     ]
@@ -97,34 +96,20 @@ def suspects(
     Example:
       inspector suspects 3 --format csv > contain.csv
     """
-    from inspector.analysis.snapshot import Slice, Snapshot
-    from inspector.analysis.suspects import suspect_batches, suspect_window
+    from inspector.analysis.snapshot import Slice
+    from inspector.api import open_snapshot
     from inspector.cli.output import show
     from inspector.config import load_config
-    from inspector.history.alerts import load_alert
-    from inspector.history.database import open_history
-    from inspector.source.reader import reader_for
-    from inspector.views import containment as found
+    from inspector.views.containment import Containment
 
     settings = load_config(config)
-    moment = clock(now, settings.zone)
-    with open_history(settings) as history, history.reading() as connection:
-        snapshot, alert = Snapshot(connection, settings, moment), load_alert(connection, alert_id)
-        if alert.line is None:
-            raise ConfigError(f"Alert {alert_id} is about no one line, so it has no units to contain.")
+    with open_snapshot(settings, clock(now, settings.zone)) as snapshot:
+        containment = Containment.of(snapshot, snapshot.alert(alert_id))
         snapshot.check(Slice(shift=shift))
-        window, batches = suspect_window(snapshot, alert), suspect_batches(snapshot, alert)
-        calendar = snapshot.calendar
-    units, why, failure = None, "no `unit` column", None
-    if settings.source.columns.unit:
-        try:
-            units = found.passed_units(reader_for(settings), settings, calendar, alert.line, window, moment)
-            why = "serials purged from the source"
-        except InspectorError as error:
-            why, failure = "source not available", error
-    table = Slice(shift=shift).of(found.suspects_table(alert.line, batches, units, window[1], why))
+    units, failure = containment.hold_list()
+    table = Slice(shift=shift).of(units)
     if form is Format.TABLE:
-        start, end = (f"{edge.astimezone(settings.zone):%Y-%m-%d %H:%M}" for edge in window)
+        start, end = (f"{at.astimezone(settings.zone):%Y-%m-%d %H:%M}" for at in (containment.start, containment.end))
         print(f"{table['units'].sum():,} units passed from {start} to {end}. For every serial, add --format csv.")
     show(table, form, "There is nothing to contain.", _by_batch)
     if failure:

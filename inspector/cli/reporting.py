@@ -30,7 +30,7 @@ def report(
     from inspector.analysis.snapshot import Slice
     from inspector.api import open_snapshot
     from inspector.reports.folder import write_page
-    from inspector.reports.slice import slice_page
+    from inspector.reports.slice_page import slice_page
 
     # The page replaces the file, which must not be the config, the history or the source by a slip of the hand.
     if out.is_dir() or (out.exists() and out.suffix.lower() not in (".html", ".htm") and out.stat().st_size):
@@ -66,12 +66,12 @@ def threshold(
       inspector threshold --line L3 --from 2026-03-12
       inspector threshold --line L3 --recall 0.99
     """
-    import pandas as pd
-
     from inspector.analysis.snapshot import Slice
     from inspector.api import open_snapshot
     from inspector.cli.output import aligned, printable, show
-    from inspector.reports.threshold import FIELDS, Question, answers, readable
+    from inspector.reports.cutoff_advice import regime_name
+    from inspector.reports.threshold import sentences, table_for_people, table_for_programs
+    from inspector.views.cutoff_answers import CutoffQuestion, answers
 
     if sum(value is not None for value in (recall, fpr, at)) > 1:
         raise ConfigError("Give only one of --recall, --fpr and --at.")
@@ -81,24 +81,20 @@ def threshold(
         raise ConfigError("--fpr is a share from 0 to 1, like 0.01.")
     if at is not None and not isfinite(at):
         raise ConfigError("--at is a score, like 0.35.")
+    question = CutoffQuestion(recall, fpr, at, for_program=form is not Format.TABLE)
     with open_snapshot(config) as snapshot:
-        found = answers(
-            snapshot, Slice(line, shift, batch, first, last), Question(recall, fpr, at, form is not Format.TABLE)
-        )
-    declined = [printable(f"{answer.title}: {' '.join(answer.said)}") for answer in found if not answer.rows]
-    if len(declined) == len(found):
-        raise InspectorError("\n".join(["No cut-off can be advised.", *declined]))
+        found, scale = answers(snapshot, Slice(line, shift, batch, first, last), question), snapshot.config.source.scale
+    said = [list(map(printable, [regime_name(one.regime, True), *sentences(one, question, scale)])) for one in found]
+    in_short = [f"{title}: {' '.join(rest)}" for title, *rest in said]
+    if not any(answer.outcomes for answer in found):
+        raise InspectorError("\n".join(["No cut-off can be advised.", *in_short]))
     if form is Format.TABLE:
-        blocks = (
-            [*map(printable, [answer.title, *answer.said]), *(["", aligned(readable(answer))] if answer.rows else [])]
-            for answer in found
-        )
-        print("\n\n".join("\n".join(block) for block in blocks))
+        tables = (["", aligned(table_for_people(one, scale))] if one.outcomes else [] for one in found)
+        print("\n\n".join("\n".join(lines + table) for lines, table in zip(said, tables, strict=True)))
     else:
         # What a cut-off rests on has no place among the fields, and must not be lost.
-        for answer in found:
-            typer.echo(printable(f"{answer.title}: {' '.join(answer.said)}"), err=True)
-        show(pd.DataFrame([row for answer in found for row in answer.rows], columns=FIELDS), form, "")
+        typer.echo("\n".join(in_short), err=True)
+        show(table_for_programs(found, scale), form, "")
 
 
 COMMANDS: list[Callable[..., None]] = [report, threshold]

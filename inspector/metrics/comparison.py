@@ -1,24 +1,14 @@
 """Whether rates differ by more than chance, judged from their intervals, so that partial truth is allowed for."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from math import comb, hypot, isnan
-from typing import Any, NamedTuple
 
 from scipy.special import ndtri
 
+from inspector.core.figures import Rate
 from inspector.metrics.intervals import TAIL, Z
-
-
-class Rate(NamedTuple):
-    value: float
-    low: float
-    high: float
-
-    @classmethod
-    def of(cls, figures: Mapping[str, Any], name: str) -> "Rate":
-        return cls(figures[name], figures[f"{name}_low"], figures[f"{name}_high"])
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from inspector.metrics.comparison import Rate, separation
+from inspector.core.figures import Rate
+from inspector.metrics.comparison import separation
 from inspector.metrics.cutoffs import Cutoffs, Outcome
 
 # Shares of the lost recall that a new cut-off wins back.
@@ -29,18 +30,18 @@ class Diagnosis:
 
 
 def diagnose(recall_before: Rate, fpr_before: Rate, since: Cutoffs) -> Diagnosis:
-    """If the scores only slid, some cut-off gives the old recall at the old false-call rate."""
+    """The cause of a fall. If the scores only slid, some cut-off gives the old recall at the old false-call rate."""
     restored = since.for_recall(recall_before.value).best
     choice = since.for_fpr(max(fpr_before.high, _SLACK * fpr_before.value))
     retuned = choice.best if choice else None
     # Taken from the same units as `retuned`: escapes that have no score, or lie outside the audit, are not won back.
-    recall_since = Rate.of(vars(since.present), "recall") if since.present else Rate(0, 0, 0)
+    recall_since = Rate.of(since.present, "recall") if since.present else Rate(0, 0, 0)
     if separation(recall_since, recall_before) <= 1:
         return Diagnosis(Cause.UNCLEAR, retuned, restored)
     if retuned is None:
         return Diagnosis(Cause.RANKING, None, restored)
     won_back = (retuned.recall - recall_since.value) / (recall_before.value - recall_since.value)
-    still_short = separation(Rate.of(vars(retuned), "recall"), recall_before) > 1
+    still_short = separation(Rate.of(retuned, "recall"), recall_before) > 1
     if still_short:
         return Diagnosis(Cause.BOTH if won_back >= _MUCH else Cause.RANKING, retuned, restored)
     return Diagnosis(Cause.SLIDE if won_back >= _MOST else Cause.UNCLEAR, retuned, restored)

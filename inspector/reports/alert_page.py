@@ -1,115 +1,134 @@
 """The alert page: the evidence, the likely cause, and what to contain."""
 
-from typing import Any
+from collections.abc import Iterator
+from datetime import datetime
+from typing import NamedTuple
 
-from inspector.analysis.study import PART, rows_of
-from inspector.analysis.suspects import suspect_batches, suspect_window
+from inspector.analysis.keyed_figures import GroupFigures
+from inspector.analysis.snapshot import Slice, Snapshot
 from inspector.core.alert import Alert
-from inspector.history.log import load_events
-from inspector.reports import columns, listings
-from inspector.reports import curve_charts as curves
+from inspector.metrics.cutoffs import Cutoffs
+from inspector.reports import columns, curve_charts, listings
+from inspector.reports.cutoff_advice import cause_section
 from inspector.reports.render import Page
+from inspector.reports.side_by_side import side_by_side
 from inspector.reports.tables import Cell, Column, Section, Table
+from inspector.reports.timelines import over_time
 from inspector.text import formats
+from inspector.text.formats import percent
 from inspector.views.alert_view import AlertView
-from inspector.views.plant_view import PlantView
+from inspector.views.containment import Containment, SuspectPlace
+from inspector.views.onset_changes import OnsetChanges
+from inspector.views.summaries import set_aside
 
-_MOST_BATCHES = 200
-_MOST_EVENTS = 50
+_PLANT_EVENTS = {
+    "settings": "The source settings were changed",
+    "targets": "Targets or truth settings were changed",
+    "rebuild": "The history was rebuilt",
+}
 
 
-def alert_page(window: PlantView, page: Page, alert: Alert, inquiry: AlertView | None) -> str:
-    snapshot = window.snapshot
-    aside = listings.set_aside_rows(snapshot, None, None) if alert.traits.is_about_rows and not alert.resolved else []
+class _LogRow(NamedTuple):
+    at: datetime
+    what: str
+    who: str
+    note: str
+
+
+def alert_page(snapshot: Snapshot, page: Page, alert: Alert, view: AlertView | None) -> str:
+    aside = set_aside(snapshot, Slice()) if alert.traits.is_about_rows and not alert.resolved else []
     return page.render(
         "alert.html",
         alert=alert,
         has_line=alert.line in snapshot.lines,
-        findings=_findings(inquiry) if inquiry else None,
-        contain=_containment(window, page, alert) if inquiry and alert.lets_defects_through else None,
-        set_aside=listings.set_aside_table(row for row in aside if row["reason"] == alert.topic),
-        log=_log(window, page, alert),
+        findings=_findings(page, view) if view else None,
+        contain=_containment(snapshot, page, alert) if view and alert.lets_defects_through else None,
+        set_aside=listings.set_aside_table([one for one in aside if one.reason == alert.topic]),
+        log=_log(snapshot, alert),
     )
 
 
-def _findings(inquiry: AlertView) -> dict[str, Any]:
-    periods, scale = inquiry.periods, inquiry.window.snapshot.config.source.scale
-    rows = [period.figures | {"period": period.figures[PART]} for period in periods[::-1]]
-    rejected = Column(
-        "Rejected", lambda row: Cell(formats.percent(row["reject_rate"]), f"{row['rejected']:,}"), "of units", "r"
-    )
-    shown = [columns.text("Period", "period"), columns.UNITS, rejected, *columns.OUTCOME]
-    shown += [columns.AUC] if any(row["curve"] for row in rows) else []
-    in_use = [regime.cutoffs.in_use for regime in inquiry.regimes[:1] if regime.cutoffs]
-    drop = inquiry.alert.lets_defects_through
-    scored = inquiry.alert.traits.has_level
-    plots = [curves.roc(periods), curves.scores_by_class(periods, in_use, scale)] if scored else []
-    return {
-        "scope": inquiry.scope_name,
-        "timelines": inquiry.timelines(),
-        "table": Table(
-            "Before and since", "evidence", shown, rows, ("period", *columns.COUNT_FIELDS, *columns.AUC_FIELDS)
+def _findings(page: Page, view: AlertView) -> dict[str, object]:
+    periods, alert, timeline = view.periods, view.alert, view.timeline()
+    rows = [GroupFigures(one.figures, curve_charts.PERIOD_NAMES[one.kind]) for one in periods[::-1]]
+    shown: list[Column[GroupFigures]] = [
+        columns.text("Period", lambda row: row.name),
+        columns.UNITS,
+        Column(
+            "Rejected", lambda row: Cell(percent(row.figures.reject_rate), f"{row.figures.rejected:,}"), "of units", "r"
         ),
-        "cause": inquiry.cause(),
+        *columns.OUTCOME,
+        *[columns.AUC] * any(period.curve for period in periods),
+    ]
+    in_use = [view.regime.cutoffs.in_use] if view.regime and isinstance(view.regime.cutoffs, Cutoffs) else []
+    plots = []
+    if alert.traits.has_level:
+        plots = [curve_charts.roc(periods), curve_charts.scores_by_class(periods, in_use, page.config.source.scale)]
+    fields = (("period", "name"), *columns.COUNT_FIELDS, *columns.AUC_FIELDS)
+    return {
+        "scope": curve_charts.scope_name(view.scope),
+        "timelines": over_time(timeline, page.config.zone, alert.traits.shows_in_rejects) if timeline else [],
+        "table": Table("Before and since", "evidence", shown, rows, fields),
+        "cause": cause_section(view) if alert.lets_defects_through else None,
         "curves": [plot for plot in plots if plot],
-        "changes": inquiry.changes(),
-        "concentrations": inquiry.concentrations() if drop else [],
+        "changes": list(_changes(page, view.changes())),
+        "concentrations": list(map(side_by_side, view.concentrations())) if alert.lets_defects_through else [],
     }
 
 
-def _containment(window: PlantView, page: Page, alert: Alert) -> Section:
-    snapshot = window.snapshot
-    start, end = suspect_window(snapshot, alert)
-    found, batched = suspect_batches(snapshot, alert), snapshot.config.source.columns.batch is not None
-    keys = ["batch"] if batched else ["day", "shift"]
-    sums = {
-        "first": ("day", "min"),
-        "last": ("day", "max"),
-        "passed": ("passed", "sum"),
-        "known_escapes": ("escapes", "sum"),
-    }
-    rows = [
-        row | {end: row[end].date() for end in ("first", "last")}
-        for row in rows_of(found.groupby(keys, sort=False).agg(**sums).reset_index())
+def _changes(page: Page, changes: OnsetChanges) -> Iterator[str]:
+    for at, model in changes.models:
+        yield f"Model {formats.name(model)} went in on {page.local(at)}."
+    for event in changes.events:
+        if event.what in _PLANT_EVENTS:
+            yield f"{_PLANT_EVENTS[event.what]} by {event.who} on {page.local(event.at)}."
+    if changes.stop:
+        yield f"The line had stood still for {formats.duration(changes.stop)}."
+    for key, value, share, highest in changes.mix:
+        was = f"at most {percent(highest)}" if highest > 0 else "none"
+        yield f"{formats.capital(key)} {formats.name(value)} made up {percent(share)} of units, against {was} before."
+    if changes.audit:
+        yield f"The audit went from {percent(changes.audit[0])} to {percent(changes.audit[1])} of passes."
+
+
+def _containment(snapshot: Snapshot, page: Page, alert: Alert) -> Section:
+    containment = Containment.of(snapshot, alert)
+    rows, start, end = containment.places(), page.local(containment.start), page.local(containment.end)
+    place, places = ("batch", "batches") if page.config.source.columns.batch else ("shift", "shifts")
+    shown: list[Column[SuspectPlace]] = [
+        columns.text(place.title(), lambda row: row.name),
+        Column(
+            "Inspected", lambda row: Cell(formats.day_range(row.first, row.last), key=row.first.toordinal()), kind="t"
+        ),
+        columns.count("Passed units", lambda row: row.passed),
+        columns.count("Known escapes", lambda row: row.known_escapes),
     ]
-    rows.sort(key=lambda row: -row["known_escapes"])
-    days = Column(
-        "Inspected",
-        lambda row: Cell(formats.day_range(row["first"], row["last"]), key=row["first"].toordinal()),
-        kind="t",
-    )
-    shown = [
-        columns.text(keys[-1].title(), keys[-1]),
-        days,
-        columns.count("Passed units", "passed"),
-        columns.count("Known escapes", "known_escapes"),
-    ]
-    fields = (keys[-1], "first", "last", "passed", "known_escapes")
-    table = Table("To contain", "contain", shown, rows, fields, _MOST_BATCHES, "those with most escapes")
-    where = formats.count(len(rows), *(("batch", "batches") if batched else ("shift", "shifts")))
+    passed = formats.count(sum(row.passed for row in rows), "passed unit")
     until = "the fix" if alert.fixed_at else "recovery" if alert.resolved else "the last run"
     return Section(
-        "Batches to contain" if batched else "Shifts to contain",
-        f"{formats.count(sum(row['passed'] for row in rows), 'passed unit')} in {where}.",
-        [f"From the earliest likely onset, {page.local(start)}, to {until}, {page.local(end)}, in whole shifts."],
-        table,
+        f"{places.title()} to contain",
+        f"{passed} in {formats.count(len(rows), place, places)}.",
+        [f"From the earliest likely onset, {start}, to {until}, {end}, in whole shifts."],
+        Table(
+            "To contain",
+            "contain",
+            shown,
+            rows,
+            ((place, "name"), *SuspectPlace._fields[1:]),
+            "those with most escapes",
+        ),
     )
 
 
-def _log(window: PlantView, page: Page, alert: Alert) -> Table:
-    rows = [
-        {
-            "at": event.at.astimezone(page.config.zone),
-            "who": event.who,
-            "what": event.what,
-            "note": (event.after or {}).get("note" if event.what in ("acknowledged", "accepted") else "message") or "",
-        }
-        for event in load_events(window.snapshot.connection, alert.id)[::-1]
+def _log(snapshot: Snapshot, alert: Alert) -> Table[_LogRow]:
+    rows = []
+    for event in snapshot.events(alert.id)[::-1]:
+        note = (event.after or {}).get("note" if event.what in ("acknowledged", "accepted") else "message")
+        rows.append(_LogRow(event.at.astimezone(snapshot.config.zone), event.what, event.who, note or ""))
+    shown: list[Column[_LogRow]] = [
+        Column("When", lambda row: columns.moment_cell(row.at), kind="t"),
+        Column("What", lambda row: formats.capital(row.what), kind="t"),
+        columns.text("Who", lambda row: row.who),
+        Column("Note", lambda row: row.note, kind="t prose"),
     ]
-    shown = [
-        Column("When", lambda row: Cell(formats.moment(row["at"]), key=int(row["at"].timestamp())), kind="t"),
-        Column("What", lambda row: formats.capital(row["what"]), kind="t"),
-        columns.text("Who", "who"),
-        Column("Note", lambda row: row["note"], kind="t prose"),
-    ]
-    return Table("Record", "record", shown, rows, ("at", "what", "who", "note"), _MOST_EVENTS, "the newest")
+    return Table("Record", "record", shown, rows, _LogRow._fields, "the newest")

@@ -1,19 +1,23 @@
 """The columns that tables of figures share. Plant words head them, with the statistical name beneath."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from datetime import date, datetime
 from math import floor, isnan
 
-from inspector.analysis.study import Row
+from inspector.analysis.keyed_figures import KeyedFigures
 from inspector.core.codes import RecallStatus
 from inspector.core.fields import COUNTS
-from inspector.metrics.curves import Curve
-from inspector.reports import words
-from inspector.reports.tables import Bar, Cell, Column
+from inspector.core.figures import Figures, Rate
+from inspector.reports.tables import Bar, Cell, Column, Row
 from inspector.text import formats
+from inspector.text.figure_words import interval, is_thin
 
-# Plants work at false-call rates up to about this, so that is where models are compared.
-LOW_FPR = 0.01
-COUNT_FIELDS = (
+
+def figure_fields(*names: str) -> tuple[str, ...]:
+    return tuple(f"figures.{name}" for name in names)
+
+
+COUNT_FIELDS = figure_fields(
     *COUNTS,
     "audited",
     *(f"{rate}{end}" for rate in ("recall", "fpr") for end in ("", "_low", "_high")),
@@ -21,82 +25,90 @@ COUNT_FIELDS = (
     "provisional",
     "status",
 )
-AUC_FIELDS = ("roc_auc", "roc_auc_low", "roc_auc_high", "auc_optimistic")
-CURVE_FIELDS = ("partial_auc_to_1pct_fpr", "recall_at_1pct_fpr")
+AUC_FIELDS = figure_fields("roc_auc", "roc_auc_low", "roc_auc_high", "auc_optimistic")
 
 
-def text(head: str, field: str) -> Column:
-    return Column(head, lambda row: formats.name(row[field]), kind="t")
+def text(head: str, value: Callable[[Row], str]) -> Column[Row]:
+    return Column(head, lambda row: formats.name(value(row)), kind="t")
 
 
-def count(head: str, field: str, subhead: str = "") -> Column:
-    return Column(head, lambda row: formats.number(row[field]), subhead)
+def count(head: str, value: Callable[[Row], float], subhead: str = "") -> Column[Row]:
+    return Column(head, lambda row: formats.number(value(row)), subhead)
 
 
-def rate(head: str, field: str, subhead: str) -> Column:
-    return Column(head, lambda row: Cell(formats.percent(row[field]), words.interval(row, field)), subhead, "r")
+def decimal(head: str, value: Callable[[Row], float], subhead: str = "") -> Column[Row]:
+    return Column(head, lambda row: formats.decimal(value(row)), subhead)
 
 
-def _recall(row: Row) -> Cell:
-    if isnan(row["recall"]):
-        return Cell("", row["status"])
-    return Cell(formats.percent(row["recall"]), words.interval(row, "recall"), thin=words.thin(row))
+def day_cell(day: date, start: datetime | None = None) -> Cell:
+    return Cell(formats.long_day(day), key=int(start.timestamp()) if start else day.toordinal())
 
 
-def _escapes(row: Row) -> Cell:
-    if not row["fn"] and isnan(row["estimated_fn"]):
+def moment_cell(moment: datetime) -> Cell:
+    return Cell(formats.moment(moment), key=int(moment.timestamp()))
+
+
+def recall_cell(figures: object) -> Cell:
+    recall = Rate.of(figures, "recall")
+    return Cell(formats.percent(recall.value), interval(figures, "recall"), thin=is_thin(recall))
+
+
+def fpr_cell(figures: object) -> Cell:
+    return Cell(formats.percent(Rate.of(figures, "fpr").value), interval(figures, "fpr"))
+
+
+def _of_figures(
+    head: str, cell: Callable[[Figures], Cell | str], subhead: str = "", kind: str = "n"
+) -> Column[KeyedFigures]:
+    return Column(head, lambda row: cell(row.figures), subhead, kind)
+
+
+def _recall(figures: Figures) -> Cell:
+    return Cell("", figures.status) if isnan(figures.recall) else recall_cell(figures)
+
+
+def _escapes(figures: Figures) -> Cell:
+    if not figures.fn and isnan(figures.estimated_fn):
         return Cell(formats.UNKNOWN)
-    more = row["estimated_escapes"] >= row["fn"] + 0.5
-    return Cell(f"{row['fn']:,}", f"est. {row['estimated_escapes']:,.0f}" if more else "")
+    more = figures.estimated_escapes >= figures.fn + 0.5
+    return Cell(f"{figures.fn:,}", f"est. {figures.estimated_escapes:,.0f}" if more else "")
 
 
-def _of_rejects(head: str, field: str) -> Column:
-    def cell(row: Row) -> str:
-        return formats.UNKNOWN if row["rejected"] and not row["tp"] + row["fp"] else f"{row[field]:,}"
-
-    return Column(head, cell, "confirmed")
+def _of_rejects(figures: Figures, units: int) -> str:
+    return formats.UNKNOWN if figures.rejected and not figures.tp + figures.fp else f"{units:,}"
 
 
-def _auc(row: Row) -> Cell:
-    return Cell(
-        formats.decimal(row["roc_auc"]), "optimistic" if row["auc_optimistic"] else words.interval(row, "roc_auc")
-    )
+def _auc(figures: Figures) -> Cell:
+    note = "optimistic" if figures.auc_optimistic else interval(figures, "roc_auc")
+    return Cell(formats.decimal(figures.roc_auc), note)
 
 
-def _unsettled(row: Row) -> str:
-    notes = (row["status"] == RecallStatus.INCOMPLETE and "incomplete", row["provisional"] and "provisional")
+def _unsettled(figures: Figures) -> str:
+    notes = (figures.status is RecallStatus.INCOMPLETE and "incomplete", figures.provisional and "provisional")
     return ", ".join(note for note in notes if note)
 
 
-UNITS = count("Units", "units")
-AUDITED = count("Audited", "audited", "passes")
-RECALL = Column("Defects caught", _recall, "recall, 95% interval", "r")
-CAUGHT, FALSE_CALLS = _of_rejects("Catches", "tp"), _of_rejects("False calls", "fp")
-ESCAPES = Column("Escapes", _escapes, "found", "r")
-FPR = rate("False-call rate", "fpr", "of good units")
-AUC = Column("Ranking", _auc, "ROC AUC", "r")
-UNSETTLED = Column("Note", _unsettled, kind="t")
+UNITS = _of_figures("Units", lambda figures: f"{figures.units:,}")
+AUDITED = _of_figures("Audited", lambda figures: f"{figures.audited:,}", "passes")
+RECALL = _of_figures("Defects caught", _recall, "recall, 95% interval", "r")
+CAUGHT = _of_figures("Catches", lambda figures: _of_rejects(figures, figures.tp), "confirmed")
+FALSE_CALLS = _of_figures("False calls", lambda figures: _of_rejects(figures, figures.fp), "confirmed")
+ESCAPES = _of_figures("Escapes", _escapes, "found", "r")
+FPR = _of_figures("False-call rate", fpr_cell, "of good units", "r")
+AUC = _of_figures("Ranking", _auc, "ROC AUC", "r")
+UNSETTLED = _of_figures("Note", _unsettled, kind="t")
 OUTCOME = (RECALL, CAUGHT, ESCAPES, FALSE_CALLS, FPR)
-CURVES = (
-    Column("Partial AUC", lambda row: formats.decimal(row[CURVE_FIELDS[0]]), "to 1% FPR"),
-    Column("Recall", lambda row: formats.percent(row[CURVE_FIELDS[1]]), "at 1% FPR"),
-)
 
 
-def with_curve_figures(row: Row) -> Row:
-    curve: Curve | None = row["curve"]
-    values = (curve.partial_auc(LOW_FPR), curve.recall_at(LOW_FPR)) if curve else (float("nan"),) * 2
-    return row | dict(zip(CURVE_FIELDS, values, strict=True))
-
-
-def recall_bars(rows: Sequence[Row]) -> Column:
+def recall_bars(rows: Sequence[KeyedFigures]) -> Column[KeyedFigures]:
     """Each row's recall and interval on one scale, which ends at 100%."""
-    start = min(0.8, floor(10 * min((row["recall_low"] for row in rows if row["recall"] >= 0), default=0)) / 10)
+    lowest = min((row.figures.recall_low for row in rows if row.figures.recall >= 0), default=0)
+    start = min(0.8, floor(10 * lowest) / 10)
 
-    def cell(row: Row) -> Cell:
-        if isnan(row["recall"]):
+    def cell(figures: Figures) -> Cell:
+        if isnan(figures.recall):
             return Cell("")
-        low, dot, high = (100 * (row[name] - start) / (1 - start) for name in ("recall_low", "recall", "recall_high"))
+        dot, low, high = (100 * (share - start) / (1 - start) for share in Rate.of(figures, "recall"))
         return Cell("", bar=Bar(low, high - low, dot))
 
-    return Column(f"{start:.0%}", cell, "100%", "b")
+    return _of_figures(f"{start:.0%}", cell, "100%", "b")

@@ -1,61 +1,69 @@
 """Charts of how the scores separate defects from good units: now, and against an earlier period."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from math import floor, log10
 
 import numpy as np
 
-from inspector.analysis.study import Distribution, Row
 from inspector.core.arrays import Floats
+from inspector.core.figures import Rate, RateName
 from inspector.core.scale import ScoreScale
+from inspector.metrics.curves import Curve
 from inspector.reports.plot import Axis, Plot, round_places, share_axis
 from inspector.text import formats
+from inspector.views.comparisons import ComparedPeriod, PeriodKind
+
+PERIOD_NAMES = {
+    PeriodKind.ALL: "All",
+    PeriodKind.LAST_WEEK: "Last 7 days",
+    PeriodKind.BASELINE: "Baseline",
+    PeriodKind.EARLIER: "Earlier",
+    PeriodKind.SINCE_ONSET: "Since the onset",
+    PeriodKind.BEFORE_ONSET: "Before the onset",
+}
 
 
-@dataclass(frozen=True)
-class Period:
-    """A stretch of time whose curves are set beside another's."""
+def scope_name(scope: Mapping[str, str]) -> str:
+    """For example "the night shift, product A"."""
+    names = (
+        formats.shift_title(name) if key == "shift" else f"product {formats.name(name)}" for key, name in scope.items()
+    )
+    return ", ".join(names)
 
-    name: str
-    figures: Row
-    scores: Distribution | None = field(default=None, repr=False)
 
-
-def roc(periods: Sequence[Period]) -> Plot | None:
+def roc(periods: Sequence[ComparedPeriod]) -> Plot | None:
     """On a log scale, since plants work where false calls are rare. The first period is the present one."""
     if not (drawn := _with_curves(periods)):
         return None
-    goods = max(period.figures["tn"] + period.figures["fp"] for period in drawn.values())
-    rates = [period.figures["fpr"] for period in drawn.values() if period.figures["fpr"] > 0]
+    goods = max(period.figures.tn + period.figures.fp for _, period, _ in drawn)
+    rates = [period.figures.fpr for _, period, _ in drawn if period.figures.fpr > 0]
     first = min(-1, max(-floor(log10(max(goods, 1))), floor(log10(min(rates, default=0.001))) - 1))
     ticks = [(10.0**power, formats.percent(10.0**power)) for power in range(first, 1)]
     x = Axis(10.0**first, 1, ticks, "False-call rate (FPR), log scale", log=True)
-    lowest = min(min(p.figures["recall"], p.figures["curve"].recall_at(x.low)) for p in drawn.values())
+    lowest = min(min(period.figures.recall, curve.recall_at(x.low)) for _, period, curve in drawn)
     y = share_axis(max(0, min(lowest, 0.9) - 0.02), 1, title="Defects caught (recall)")
     plot = Plot("ROC curve", "Recall against the false-call rate, for every cut-off.", x, y)
     plot.grid(upright=True)
-    for role, period in drawn.items():
-        plot.line(role, *_bent(period.figures["curve"].fpr, period.figures["curve"].recall), period.name)
+    for role, period, curve in drawn:
+        plot.line(role, *_bent(curve.fpr, curve.recall), _name(period))
     return _with_operating_points(plot, drawn, "fpr", "recall")
 
 
-def precision_recall(periods: Sequence[Period]) -> Plot | None:
+def precision_recall(periods: Sequence[ComparedPeriod]) -> Plot | None:
     if not (drawn := _with_curves(periods)):
         return None
     x, y = share_axis(0, 1, title="Defects caught (recall)"), share_axis(0, 1, title="True rejects (precision)")
     plot = Plot("Precision and recall", "Precision against recall, for every cut-off.", x, y)
     plot.grid(upright=True)
-    for role, period in drawn.items():
-        curve = period.figures["curve"]
+    for role, period, curve in drawn:
         cut = np.diff(curve.defects, prepend=0) > 0
-        plot.line(role, np.append(0, curve.recall[cut]), curve.precision[cut][[0, *range(cut.sum())]], period.name)
+        plot.line(role, np.append(0, curve.recall[cut]), curve.precision[cut][[0, *range(cut.sum())]], _name(period))
     return _with_operating_points(plot, drawn, "recall", "precision")
 
 
-def scores_by_class(periods: Sequence[Period], cutoffs: Sequence[float], plant: ScoreScale) -> Plot | None:
+def scores_by_class(periods: Sequence[ComparedPeriod], cutoffs: Sequence[float], plant: ScoreScale) -> Plot | None:
     """Defects above the axis and good units below, each as a share of its class, on a root scale that shows tails."""
-    if not (drawn := [(period.name, period.scores) for period in periods if period.scores]):
+    if not (drawn := [(_name(period), period.scores) for period in periods if period.scores]):
         return None
     edges = plant.convert(drawn[0][1].edges)
     low, high = edges.min(), edges.max()
@@ -78,21 +86,28 @@ def scores_by_class(periods: Sequence[Period], cutoffs: Sequence[float], plant: 
 
 
 def _bent(x: Floats, y: Floats) -> tuple[Floats, Floats]:
-    """Tied scores join two corners by a slope, which a log scale bends."""
+    """The corners, with points added along the slopes that tied scores make, since a log scale bends those."""
     sloped = np.flatnonzero((np.diff(x) > 0) & (np.diff(y) > 0))[:200]
     at = np.sort(np.append(np.arange(len(x)), sloped[:, None] + np.geomspace(0.001, 0.9, 16))).astype(float)
     return np.interp(at, np.arange(len(x)), x), np.interp(at, np.arange(len(y)), y)
 
 
-def _with_curves(periods: Sequence[Period]) -> Mapping[str, Period]:
-    """By role, the present one last, so that it is drawn on top."""
-    roles = reversed(list(zip(("now", "before"), periods, strict=False)))
-    return {role: period for role, period in roles if period.figures["curve"]}
+def _name(period: ComparedPeriod) -> str:
+    scoped = period.scope and period.kind is PeriodKind.SINCE_ONSET
+    return PERIOD_NAMES[period.kind] + (f", {scope_name(period.scope)}" if scoped else "")
 
 
-def _with_operating_points(plot: Plot, drawn: Mapping[str, Period], x: str, y: str) -> Plot:
+def _with_curves(periods: Sequence[ComparedPeriod]) -> list[tuple[str, ComparedPeriod, Curve]]:
+    """Each with its role, the present one last, so that it is drawn on top."""
+    roles = zip(("now", "before"), periods, strict=False)
+    return [(role, period, period.curve) for role, period in roles if period.curve][::-1]
+
+
+def _with_operating_points(
+    plot: Plot, drawn: Sequence[tuple[str, ComparedPeriod, Curve]], x: RateName, y: RateName
+) -> Plot:
     plot.legend = dict(reversed(plot.legend.items()))
-    for role, period in drawn.items():
+    for role, period, _ in drawn:
         name = "The line’s verdicts" if role == "now" or len(drawn) == 1 else ""
-        plot.dots(f"big {role}", [period.figures[x]], [period.figures[y]], name)
+        plot.dots(f"big {role}", [Rate.of(period.figures, x).value], [Rate.of(period.figures, y).value], name)
     return plot

@@ -1,25 +1,35 @@
 """Advice on the cut-off, in sentences and a table, for pages and for `inspector threshold` alike."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, fields, replace
 from decimal import ROUND_FLOOR, Decimal
 from math import floor, log10
 
 import numpy as np
 
-from inspector.analysis.regimes import Regime
-from inspector.analysis.study import Row
+from inspector.analysis.regimes import Obstacle, Regime
 from inspector.config import Config
-from inspector.core.scale import ScoreScale
+from inspector.core.words import ScoreScale
 from inspector.metrics.cutoffs import Choice, Cutoffs, Outcome, defects_to_prove, falling
-from inspector.metrics.diagnosis import Cause, Diagnosis
-from inspector.reports import columns, words
+from inspector.metrics.diagnosis import Cause
+from inspector.reports import columns
 from inspector.reports.tables import Bar, Cell, Column, Section, Table
 from inspector.text import formats
+from inspector.text.figure_words import interval
 from inspector.text.formats import exact_percent, percent
+from inspector.views.alert_view import AlertView
+from inspector.views.cutoff_answers import recall_goal
 
 OUTCOME_FIELDS = tuple(field.name for field in fields(Outcome))
-_ASPIRED_RECALL = 0.99
+_OBSTACLES = {
+    Obstacle.NO_SCORES: "These units have no scores.",
+    Obstacle.VERDICTS_DISAGREE: "No cut-off reproduces the verdicts: the best contradicts {:,} of them. "
+    "Something other than this score decides, so moving a cut-off would not do what the scores suggest.",
+    Obstacle.NO_TRUTH: "No shift has truth for both its passes and its rejects, "
+    "so what a cut-off would miss is unknown.",
+    Obstacle.NO_DEFECTS: "There are no defects with a score among the checked units, so there is no recall to aim for.",
+    Obstacle.NO_GOODS: "There are no good units with a score among the checked units to count false calls on.",
+}
 _VERDICTS = {
     Cause.SLIDE: "The scores slid. A new cut-off cures it.",
     Cause.RANKING: "The ranking got worse. Retrain, or check the camera.",
@@ -29,17 +39,14 @@ _VERDICTS = {
 
 
 @dataclass(frozen=True)
-class Scale:
+class CutoffWords:
     """Words the cut-offs of one regime on the plant's own scale."""
 
     cutoffs: Cutoffs
     plant: ScoreScale
 
-    def row(self, outcome: Outcome) -> Row:
-        return vars(outcome) | {"threshold": self.plant.convert(outcome.threshold)}
-
     def text(self, outcome: Outcome) -> str:
-        """Short enough to type in, yet rejecting exactly the same defects."""
+        """The cut-off, short enough to type in, yet rejecting exactly the same defects."""
         threshold, levels = outcome.threshold, self.cutoffs.threshold
         below = levels[np.searchsorted(-levels, -threshold, "right") :]
         # Probabilities crowd near 0 and 1, where a rounded cut-off would take in many more good units.
@@ -57,11 +64,10 @@ class Scale:
         return f"{self.text(outcome)} or {self.plant.rejects}"
 
     def effect(self, outcome: Outcome) -> str:
-        row = vars(outcome)
         return (
-            f"catches {percent(outcome.recall)} of defects ({words.interval(row, 'recall')}) with "
+            f"catches {percent(outcome.recall)} of defects ({interval(outcome, 'recall')}) with "
             f"{formats.count(round(outcome.false_calls), 'false call')} "
-            f"({percent(outcome.fpr)} of good units, {words.interval(row, 'fpr')})"
+            f"({percent(outcome.fpr)} of good units, {interval(outcome, 'fpr')})"
         )
 
     def advice(self, goal: str, outcome: Outcome) -> str:
@@ -79,9 +85,13 @@ def regime_name(regime: Regime, with_line: bool) -> str:
     return name if parts[0] else formats.capital(name)
 
 
+def why_not(regime: Regime, obstacle: Obstacle) -> str:
+    return _OBSTACLES[obstacle].format(regime.contradictions)
+
+
 def basis(regime: Regime) -> str:
     said = f"This rests on {formats.count(regime.defects, 'checked defect')}."
-    present = regime.cutoffs.present if regime.cutoffs else None
+    present = regime.cutoffs.present if isinstance(regime.cutoffs, Cutoffs) else None
     if present and regime.known_escapes > present.escapes + 0.5:
         said += (
             f" It is optimistic: it allows for {formats.count(round(present.escapes), 'escape')}, but "
@@ -90,81 +100,100 @@ def basis(regime: Regime) -> str:
     return said
 
 
-def for_recall(scale: Scale, regime: Regime, recall: float, choice: Choice) -> list[str]:
+def for_recall(words: CutoffWords, regime: Regime, recall: float, choice: Choice) -> list[str]:
     wanted = exact_percent(recall)
-    said = [scale.advice(f"catch {wanted} of defects", choice.best)]
+    said = [words.advice(f"catch {wanted} of defects", choice.best)]
     if choice.sure == choice.best:
         return [*said, f"{basis(regime)} The whole interval reaches {wanted}."]
     if choice.sure:
-        return [*said, scale.advice(f"be sure of {wanted}", choice.sure), basis(regime)]
+        return [*said, words.advice(f"be sure of {wanted}", choice.sure), basis(regime)]
     needed = defects_to_prove(recall)
     limit = f"It takes at least {needed:,}, and more under a partial audit." if needed else "No number can prove that."
     doubt = f"true recall there could be as low as {percent(choice.best.recall_low)}"
     return [*said, f"{basis(regime)} That is too few for any cut-off to be sure of {wanted}: {doubt}. {limit}"]
 
 
-def for_fpr(scale: Scale, regime: Regime, fpr: float, choice: Choice) -> list[str]:
+def for_fpr(words: CutoffWords, regime: Regime, fpr: float, choice: Choice) -> list[str]:
     wanted = exact_percent(fpr)
-    said = [scale.advice(f"keep false calls within {wanted}", choice.best)]
+    said = [words.advice(f"keep false calls within {wanted}", choice.best)]
     if choice.sure == choice.best:
         return [*said, f"{basis(regime)} The whole interval of the rate lies within {wanted}."]
     if choice.sure:
-        return [*said, scale.advice(f"be sure of {wanted}", choice.sure), basis(regime)]
+        return [*said, words.advice(f"be sure of {wanted}", choice.sure), basis(regime)]
     return [*said, f"{basis(regime)} Too few good units were checked for any cut-off to be sure of {wanted}."]
 
 
 def cutoff_section(regime: Regime, config: Config, with_line: bool, place: int) -> Section:
     """Leads with the cut-off that reaches the target, if the one in use does not."""
     title = f"The cut-off · {regime_name(regime, with_line)}"
-    if (cutoffs := regime.cutoffs) is None:
-        return Section(title, "No cut-off can be advised.", [regime.reason])
-    scale, present = Scale(cutoffs, config.source.scale), cutoffs.present
-    said, recall, target = ["The line rejected none of these units."], 0.0, config.target_for(regime.line)
+    if isinstance(cutoffs := regime.cutoffs, Obstacle):
+        return Section(title, "No cut-off can be advised.", [why_not(regime, cutoffs)])
+    words, present = CutoffWords(cutoffs, config.source.scale), cutoffs.present
+    said, target = ["The line rejected none of these units."], config.target_for(regime.line)
     if present:
-        said, recall = [f"The line rejects at {scale.rule(present)}, which {scale.effect(present)}."], present.recall
+        said = [f"The line rejects at {words.rule(present)}, which {words.effect(present)}."]
     named: dict[Outcome | None, str] = {}
-    if goal := next((goal for goal in (target, _ASPIRED_RECALL) if goal and recall < goal), None):
+    if goal := recall_goal(cutoffs, target):
         choice = cutoffs.for_recall(goal)
-        advice = for_recall(scale, regime, goal, choice)
+        advice = for_recall(words, regime, goal, choice)
         said = [advice[0], *said, *advice[1:]] if goal == target else [*said, *advice]
         named = {choice.sure: f"sure of {exact_percent(goal)}", choice.best: f"for {exact_percent(goal)}"}
     else:
         said.append(basis(regime))
-    return Section(title, said[0], said[1:], _table(title, f"cut-offs-{place}", scale, named))
+    return Section(title, said[0], said[1:], _table(title, f"cut-offs-{place}", words, named))
 
 
-def cause_section(diagnosis: Diagnosis, regime: Regime, scale: Scale, before: Row) -> Section:
+def cause_section(view: AlertView) -> Section:
+    """Whether the scores slid or the ranking got worse."""
+    regime, diagnosis, before, config = view.regime, view.diagnosis, view.before, view.plant.snapshot.config
+    if regime is None:
+        return Section("The cut-off", "With no scores, a slide cannot be told from a worse ranking.")
+    if isinstance(regime.cutoffs, Obstacle):
+        lead = "The scores cannot say whether a new cut-off would help."
+        return Section("The cut-off", lead, [why_not(regime, regime.cutoffs)])
+    if not (diagnosis and before):
+        plain = cutoff_section(regime, config, False, 1)
+        lead = "There is no better stretch to compare with, so start from the cut-off."
+        return replace(plain, lead=lead, notes=[plain.lead, *plain.notes])
+    words = CutoffWords(regime.cutoffs, config.source.scale)
     title, retuned = f"The cut-off · {regime_name(regime, with_line=False)}", diagnosis.retuned
     notes = [
-        f"Before, the line caught {percent(before['recall'])} of defects "
-        f"at a false-call rate of {percent(before['fpr'])}.",
-        f"At about that rate, the best cut-off now is {scale.rule(retuned)}, which {scale.effect(retuned)}."
+        f"Before, the line caught {percent(before.recall)} of defects at a false-call rate of {percent(before.fpr)}.",
+        f"At about that rate, the best cut-off now is {words.rule(retuned)}, which {words.effect(retuned)}."
         if retuned
         else "At about that rate, no cut-off now catches any.",
     ]
     if diagnosis.cause is not Cause.SLIDE:
-        notes.append(scale.advice("win the old recall back by the cut-off alone", diagnosis.restored))
-    table = _table(title, "cut-offs", scale, {diagnosis.restored: "old recall", retuned: "old false-call rate"})
+        notes.append(words.advice("win the old recall back by the cut-off alone", diagnosis.restored))
+    table = _table(title, "cut-offs", words, {diagnosis.restored: "old recall", retuned: "old false-call rate"})
     return Section(title, _VERDICTS[diagnosis.cause], [*notes, basis(regime)], table)
 
 
-def _table(title: str, stem: str, scale: Scale, named: Mapping[Outcome | None, str]) -> Table:
+def _table(title: str, stem: str, words: CutoffWords, named: Mapping[Outcome | None, str]) -> Table[Outcome]:
     """The landmarks, and the cut-offs that the sentences speak of."""
-    rows: list[Row] = [
-        scale.row(one) | {"text": scale.text(one), "marked": "in use" if one.in_use else named.get(one, "")}
-        for one in falling(*scale.cutoffs.landmarks(), *named)
-    ]
+    outcomes = falling(*words.cutoffs.landmarks(), *named)
+    # By row: the outcome with its threshold on the plant's scale, as the CSV gives it.
+    labels = {
+        replace(one, threshold=words.plant.convert(one.threshold)): Cell(
+            words.text(one), "in use" if one.in_use else named.get(one, "")
+        )
+        for one in outcomes
+    }
 
-    def barred(head: str, field: str) -> list[Column]:
-        most = max(row[field] for row in rows) or 1
-        bar = Column("", lambda row: Cell("", bar=Bar(0, 100 * row[field] / most)), kind=f"b {field}")
-        return [columns.count(head, field, "estimated" if scale.cutoffs.pass_weight > 1 else ""), bar]
+    def barred(head: str, look: str, value: Callable[[Outcome], float]) -> list[Column[Outcome]]:
+        most = max(map(value, outcomes)) or 1
+        return [
+            columns.count(head, value, "estimated" if words.cutoffs.pass_weight > 1 else ""),
+            Column("", lambda row: Cell("", bar=Bar(0, 100 * value(row) / most)), kind=f"b {look}"),
+        ]
 
-    shown = [
-        Column("Cut-off", lambda row: Cell(row["text"], row["marked"]), f"reject at or {scale.plant.rejects}", "t"),
-        columns.RECALL,
-        *barred("Escapes", "escapes"),
-        *barred("False calls", "false_calls"),
-        columns.FPR,
+    shown: list[Column[Outcome]] = [
+        Column("Cut-off", lambda row: labels[row], f"reject at or {words.plant.rejects}", "t"),
+        Column(columns.RECALL.head, columns.recall_cell, columns.RECALL.subhead, "r"),
+        *barred("Escapes", "escapes", lambda row: row.escapes),
+        *barred("False calls", "false_calls", lambda row: row.false_calls),
+        Column(columns.FPR.head, columns.fpr_cell, columns.FPR.subhead, "r"),
     ]
-    return Table(title, stem, shown, rows, OUTCOME_FIELDS, len(rows), sortable=False)
+    return Table(
+        title, stem, shown, list(labels), OUTCOME_FIELDS, sortable=False, is_marked=lambda row: bool(labels[row].note)
+    )

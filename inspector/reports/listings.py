@@ -1,21 +1,22 @@
 """The long tables that pages share: metrics, shifts, batches, escapes and rows set aside."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from datetime import date
-from math import isnan, nan
+from math import isnan
+from operator import attrgetter
 
-import pandas as pd
-
-from inspector.analysis.snapshot import ESCAPE_FIELDS, Snapshot
-from inspector.analysis.study import Row, rows_of
-from inspector.core.fields import FIGURES, RATES
-from inspector.metrics.confusion import CELLS, class_report
-from inspector.metrics.figures import spread
-from inspector.reports import columns, words
+from inspector.analysis.keyed_figures import BatchFigures, ShiftFigures
+from inspector.analysis.snapshot import Escape
+from inspector.core.fields import FIGURES
+from inspector.core.figures import Figures
+from inspector.reports import columns
 from inspector.reports.tables import Cell, Column, Table
 from inspector.text import formats
 from inspector.text.labels import REASONS
+from inspector.views.summaries import ClassSummary, MetricSummary, SetAsideSummary, class_summaries, metric_summaries
 
+LINE: Column[ShiftFigures | BatchFigures | Escape] = columns.text("Line", lambda row: row.line)
+SHIFT: Column[ShiftFigures | Escape] = columns.text("Shift", lambda row: row.shift)
 _METRIC_NAMES = {
     "recall": "Defects caught (recall, sensitivity, TPR)",
     "precision": "True rejects (precision)",
@@ -33,66 +34,54 @@ _METRIC_NAMES = {
 }
 
 
-def metric_tables(total: Row, shifts: Sequence[Row]) -> list[Table]:
-    """The per-class report, and every rate with its spread across fully verified shifts."""
-    spreads = spread(pd.DataFrame({name: [row[name] for row in shifts] for name in ("verified", "units", *RATES)}))
-    rows = [
-        row | {f"value{end}": total.get(row["metric"] + end, nan) for end in ("", "_low", "_high")}
-        for row in rows_of(spreads.reset_index())
+def class_table(total: Figures) -> Table[ClassSummary]:
+    shown: list[Column[ClassSummary]] = [
+        columns.text("Class", lambda row: row.name),
+        columns.decimal("Precision", lambda row: row.precision),
+        columns.decimal("Recall", lambda row: row.recall),
+        columns.decimal("F1", lambda row: row.f1),
+        columns.count("Support", lambda row: row.support, "estimated units" if total.is_estimate else "units"),
     ]
+    fields = (("class", "name"), *ClassSummary._fields[1:])
+    return Table("Per-class report", "classes", shown, class_summaries(total), fields, sortable=False)
 
-    def figure(head: str, field: str, subhead: str = "") -> Column:
-        return Column(head, lambda row: formats.decimal(row[field]), subhead)
 
-    def interval(row: Row) -> str:
-        return "" if isnan(row["value_low"]) else f"{row['value_low']:.4f}–{row['value_high']:.4f}"
+def metric_table(total: Figures, shifts: Sequence[ShiftFigures]) -> Table[MetricSummary]:
+    def interval(row: MetricSummary) -> str:
+        return "" if isnan(row.value_low) else f"{row.value_low:.4f}–{row.value_high:.4f}"
 
-    metrics = [
-        Column("Metric", lambda row: _METRIC_NAMES[row["metric"]], kind="t"),
-        Column("Pooled", lambda row: Cell(formats.decimal(row["value"]), interval(row)), "95% interval", "r"),
-        figure("Mean", "mean", "of shifts"),
-        figure("Spread", "std", "standard deviation"),
-        columns.count("Shifts", "shifts", "fully verified"),
+    shown: list[Column[MetricSummary]] = [
+        Column("Metric", lambda row: _METRIC_NAMES[row.metric], kind="t"),
+        Column("Pooled", lambda row: Cell(formats.decimal(row.value), interval(row)), "95% interval", "r"),
+        columns.decimal("Mean", lambda row: row.mean, "of shifts"),
+        columns.decimal("Spread", lambda row: row.std, "standard deviation"),
+        columns.count("Shifts", lambda row: row.shifts, "fully verified"),
     ]
-    classes = rows_of(class_report(*(total[f"estimated_{cell}"] for cell in CELLS)).reset_index())
-    per_class = [
-        columns.text("Class", "class"),
-        *(figure(field.title(), field) for field in ("precision", "recall", "f1")),
-        columns.count("Support", "support", "estimated units" if words.estimated(total) else "units"),
-    ]
-    fields = ("metric", "value", "value_low", "value_high", "mean", "std", "shifts")
-    return [
-        Table("Per-class report", "classes", per_class, classes, list(classes[0]), sortable=False),
-        Table("All metrics", "metrics", metrics, rows, fields, len(rows), sortable=False),
-    ]
+    rows = metric_summaries(total, shifts)
+    return Table("All metrics", "metrics", shown, rows, MetricSummary._fields, sortable=False)
 
 
-def _line_column(with_line: bool) -> list[Column]:
-    return [columns.text("Line", "line")] if with_line else []
+def shift_table(shifts: Sequence[ShiftFigures], with_line: bool) -> Table[ShiftFigures]:
+    shown: list[Column[ShiftFigures]] = [Column("Day", lambda row: columns.day_cell(row.day, row.start), kind="t")]
+    shown += [*[LINE] * with_line, SHIFT, columns.UNITS, columns.AUDITED, *columns.OUTCOME, columns.UNSETTLED]
+    fields = ("line", "day", "shift", *columns.figure_fields(*FIGURES))
+    return Table("Shifts", "shifts", shown, shifts[::-1], fields, "the newest")
 
 
-def shift_table(shifts: Sequence[Row], with_line: bool, most: int) -> Table:
-    def when(row: Row) -> Cell:
-        return Cell(formats.long_day(row["day"]), key=row["start"].value // 10**9)
-
-    shown = [Column("Day", when, kind="t"), *_line_column(with_line), columns.text("Shift", "shift"), columns.UNITS]
-    shown += [columns.AUDITED, *columns.OUTCOME, columns.UNSETTLED]
-    return Table("Shifts", "shifts", shown, shifts[::-1], ("line", "day", "shift", *FIGURES), most, "the newest")
-
-
-def batch_table(batches: Sequence[Row], with_line: bool, most: int, since: date | None) -> Table:
-    too_many = len(batches) > most
-    rows = sorted(batches, key=lambda row: (too_many and row["fn"] > 0, row["last"], row["batch"]), reverse=True)
-    day = Column("Last day", lambda row: Cell(formats.long_day(row["last"]), key=row["last"].toordinal()), kind="t")
-    shown = [columns.text("Batch", "batch"), *_line_column(with_line), day, columns.UNITS, *columns.OUTCOME]
-    shown.append(columns.UNSETTLED)
+def batch_table(batches: Sequence[BatchFigures], with_line: bool, since: date | None) -> Table[BatchFigures]:
+    rows = sorted(batches, key=lambda row: (row.last, row.batch), reverse=True)
+    shown: list[Column[BatchFigures]] = [columns.text("Batch", lambda row: row.batch), *[LINE] * with_line]
+    shown.append(Column("Last day", lambda row: columns.day_cell(row.last), kind="t"))
+    shown += [columns.UNITS, *columns.OUTCOME, columns.UNSETTLED]
     fields = ("line", "batch", "first", "last", *columns.COUNT_FIELDS)
-    title = f"Batches since {formats.long_day(since)}" if since else "Batches"
-    return Table(title, "batches", shown, rows, fields, most, "those with escapes, then the newest")
+    title, order = (
+        f"Batches since {formats.long_day(since)}" if since else "Batches",
+        "those with escapes, then the newest",
+    )
+    return Table(title, "batches", shown, rows, fields, order, priority=lambda row: row.figures.fn > 0)
 
 
-def escape_table(escapes: Sequence[Row], with_line: bool, most: int) -> Table:
-    rows = escapes[::-1]
+def escape_table(escapes: Sequence[Escape], with_line: bool) -> Table[Escape]:
     heads = {
         "batch": "Batch",
         "unit": "Unit",
@@ -101,37 +90,19 @@ def escape_table(escapes: Sequence[Row], with_line: bool, most: int) -> Table:
         "model": "Model",
         "truth_source": "Found by",
     }
-    shown = [
-        Column("Inspected", lambda row: Cell(formats.moment(row["time"]), key=row["time"].value // 10**9), kind="t"),
-        *_line_column(with_line),
-        columns.text("Shift", "shift"),
-        *(columns.text(head, field) for field, head in heads.items() if any(row[field] for row in rows[:most])),
+    shown: list[Column[Escape]] = [Column("Inspected", lambda row: columns.moment_cell(row.time), kind="t")]
+    shown += [*[LINE] * with_line, SHIFT]
+    shown += [columns.text(head, attrgetter(key)) for key, head in heads.items() if any(map(attrgetter(key), escapes))]
+    if any(not isnan(row.score) for row in escapes):
+        shown.append(Column("Score", lambda row: formats.UNKNOWN if isnan(row.score) else f"{row.score:.4g}"))
+    return Table("Escapes", "escapes", shown, escapes[::-1], Escape._fields, "the newest")
+
+
+def set_aside_table(rows: Sequence[SetAsideSummary]) -> Table[SetAsideSummary]:
+    shown: list[Column[SetAsideSummary]] = [
+        Column("Reason", lambda row: formats.capital(REASONS[row.reason].replace("`", "")), kind="t"),
+        columns.count("Rows", lambda row: row.rows),
     ]
-    if any(not isnan(row["score"]) for row in rows[:most]):
-        shown.append(Column("Score", lambda row: formats.UNKNOWN if isnan(row["score"]) else f"{row['score']:.4g}"))
-    return Table("Escapes", "escapes", shown, rows, ESCAPE_FIELDS, most, "the newest")
-
-
-def set_aside_rows(snapshot: Snapshot, first: date | None, last: date | None) -> list[Row]:
-    """Those of the given days, and those that have no day."""
-    aside = snapshot.set_aside
-    inside = aside["day"].between(pd.Timestamp(first or date.min), pd.Timestamp(last or date.max))
-    return rows_of(aside[inside | aside["day"].isna()])
-
-
-def set_aside_table(aside: Iterable[Row]) -> Table:
-    found: dict[str, Row] = {}
-    for row in aside:
-        total = found.setdefault(row["reason"], {"reason": row["reason"], "rows": 0, "values": {}})
-        total["rows"] += row["rows"]
-        total["values"] |= dict.fromkeys(filter(None, [row["value"]]))
-    rows: list[Row] = [row | {"examples": ", ".join(list(row["values"])[:5])} for row in found.values()]
-    shown = [
-        Column("Reason", lambda row: formats.capital(REASONS[row["reason"]].replace("`", "")), kind="t"),
-        columns.count("Rows", "rows"),
-    ]
-    if any(row["examples"] for row in rows):
-        shown.append(Column("Examples", lambda row: row["examples"], kind="t prose"))
-    return Table(
-        "Rows set aside", "set-aside", shown, sorted(rows, key=lambda row: -row["rows"]), ("reason", "rows", "examples")
-    )
+    if any(row.examples for row in rows):
+        shown.append(Column("Examples", lambda row: row.examples, kind="t prose"))
+    return Table("Rows set aside", "set-aside", shown, rows, SetAsideSummary._fields)

@@ -2,29 +2,31 @@
 
 import re
 from base64 import b64encode
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from inspector.config import Config
+from inspector.core.figures import Rate
 from inspector.core.resources import resource
-from inspector.reports import words
-from inspector.reports.tables import Table
-from inspector.text import formats
+from inspector.reports import plant_words
+from inspector.reports.tables import Row, Table
+from inspector.text import figure_words, formats
 from inspector.text.messages import alert_text, wording
 from inspector.text.paths import alert_path, line_path
 
 # A nightly run that is two hours late has been missed.
 _FRESH_FOR = timedelta(hours=26)
-# A longer CSV goes to a file beside the dashboard's pages, and is cut short in a page that stands alone.
+# The one rule for what a page shows: every list shows its first LIST_ROWS rows. A page that then weighs PAGE_BYTES or
+# more is drawn again with fewer, the same number for all its lists, until it is lighter.
+LIST_ROWS, PAGE_BYTES = 300, 500_000
+# A longer CSV goes to a file beside the dashboard's pages. A page that stands alone embeds the rows that it shows.
 _EMBEDDED_ROWS = 30
-# What the rows and downloads of one page may weigh together, which keeps it under 500 KB.
-_TABLE_BYTES = 330_000
 _SETTING = re.compile(r"`([a-z_.: -]+)`")
 
 
@@ -34,9 +36,9 @@ class Download(NamedTuple):
     rows: int
 
 
-@dataclass
+@dataclass(frozen=True)
 class Page:
-    """Where a page stands. One with no `root` stands alone, and links to nothing."""
+    """A page's place in the folder, and how much it shows. One with no `root` stands alone, and links to nothing."""
 
     config: Config
     now: datetime
@@ -47,7 +49,7 @@ class Page:
     save: Callable[[str, str], None] | None = field(default=None, repr=False)
     # Whether every run draws it again, so that it can go stale.
     live: bool = False
-    _room: int = _TABLE_BYTES
+    list_rows: int = LIST_ROWS
 
     @property
     def stale_at(self) -> datetime:
@@ -62,35 +64,33 @@ class Page:
     def local(self, moment: datetime) -> str:
         return formats.moment(moment.astimezone(self.config.zone))
 
-    def rows(self, table: Table) -> list[Markup]:
-        return [Markup(row) for row in self._fitting(table.html_rows())]
+    def first(self, items: Sequence[Row], rows_each: int = 1) -> Sequence[Row]:
+        """As much of a list as the page shows. An item that is much more than a row counts as `rows_each`."""
+        return items[: max(1, self.list_rows // rows_each)]
 
-    def download(self, table: Table) -> Download:
+    def rows_of(self, table: Table[Row]) -> Sequence[Row]:
+        return self.first(table.ordered(self.list_rows))
+
+    def download(self, table: Table[Row]) -> Download:
         name = f"{self.stem}-{table.stem}.csv"
         if self.save and len(table.rows) > _EMBEDDED_ROWS:
-            self.save(f"data/{name}", table.csv())
+            # A page that is drawn again has saved its files already.
+            if self.list_rows == LIST_ROWS:
+                self.save(f"data/{name}", table.csv(table.ordered(LIST_ROWS)))
             return Download(f"{self.root}data/{name}", name, len(table.rows))
-        header, *lines = [line + "\r\n" for line in table.csv(max(table.most, _EMBEDDED_ROWS)).split("\r\n")[:-1]]
-        lines = self._fitting(lines, growth=4 / 3)
-        encoded = b64encode("".join([header, *lines]).encode()).decode()
-        return Download(f"data:text/csv;charset=utf-8;base64,{encoded}", name, len(lines))
+        encoded = b64encode(table.csv(rows := self.rows_of(table)).encode()).decode()
+        return Download(f"data:text/csv;charset=utf-8;base64,{encoded}", name, len(rows))
 
-    def _fitting(self, rows: Iterable[str], growth: float = 1) -> list[str]:
-        """The first rows, up to half of the room that is left, so that later tables always find some."""
-        kept, reserve = [], self._room // 2
-        for row in rows:
-            if (left := self._room - round(growth * len(row.encode()))) < reserve:
-                break
-            kept.append(row)
-            self._room = left
-        return kept
-
-    def render(self, template: str, **context: Any) -> str:
-        return _environment().get_template(template).render(page=self, **context)
+    def render(self, template: str, **context: object) -> str:
+        text = _environment().get_template(template).render(page=self, **context)
+        if (size := len(text.encode())) < PAGE_BYTES or self.list_rows == 1:
+            return text
+        fewer = max(1, min(self.list_rows // 2, self.list_rows * PAGE_BYTES // size))
+        return replace(self, list_rows=fewer).render(template, **context)
 
 
 def _with_code(message: str) -> Markup:
-    """Messages name settings and commands in backticks."""
+    """The message as HTML, with the settings and commands that it names in backticks set as code."""
     return Markup(_SETTING.sub(r"<code>\1</code>", str(escape(message))))
 
 
@@ -106,8 +106,10 @@ def _environment() -> Environment:
         auto_reload=False,
         optimized=False,
     )
-    helpers: dict[str, Any] = {
-        "words": words,
+    helpers: dict[str, object] = {
+        "figure_words": figure_words,
+        "plant_words": plant_words,
+        "Rate": Rate,
         "formats": formats,
         "wording": wording,
         "alert_text": alert_text,

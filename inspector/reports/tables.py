@@ -1,15 +1,17 @@
-"""A table on a page: a capped view for reading, and every row, unrounded, as CSV."""
+"""A table on a page: its rows rounded for reading, and unrounded as CSV."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from html import escape
-from typing import NamedTuple
+from operator import attrgetter
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from markupsafe import Markup
 
-from inspector.analysis.study import Row
-from inspector.core.codes import BREAKDOWN
 from inspector.text.spreadsheet import to_csv
+
+Row = TypeVar("Row")
+AnyRow = TypeVar("AnyRow", contravariant=True)
 
 # Without this mark, Excel reads UTF-8 in the PC's own code page, which garbles Korean.
 _UTF8_MARK = "\ufeff"
@@ -34,9 +36,9 @@ class Cell(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Column:
+class Column(Generic[AnyRow]):
     head: str
-    cell: Callable[[Row], Cell | str]
+    cell: Callable[[AnyRow], Cell | str]
     # The statistical name, or the denominator.
     subhead: str = ""
     # A class of the stylesheet: "n" for numbers, "r" for a figure with a note, "t" for text, "b" for a bar.
@@ -44,27 +46,33 @@ class Column:
 
 
 @dataclass(frozen=True)
-class Table:
+class Table(Generic[Row]):
     title: str
     # Names the CSV file.
     stem: str
-    columns: Sequence[Column]
+    columns: Sequence[Column[Row]]
     rows: Sequence[Row]
-    fields: Sequence[str]
-    most: int = 12
-    # What the rows that are shown have in common, where there are too many to show all.
+    # The attributes of a row that the CSV holds, such as "figures.recall". A pair gives the header first.
+    fields: Sequence[str | tuple[str, str]]
+    # What the first rows have in common, for a page that cannot show all.
     first_are: str = "the first"
     sortable: bool = True
+    is_marked: Callable[[Row], bool] = lambda _: False
+    # Brings the rows that matter most to the top, where they are not all shown.
+    priority: Callable[[Row], bool] | None = None
 
-    def html_rows(self) -> Iterator[str]:
-        for row in self.rows[: self.most]:
-            opening = '<tr class="marked">' if row.get("marked") else "<tr>"
-            yield f"{opening}{cells(self.columns, row)}</tr>"
+    def ordered(self, shown: int) -> Sequence[Row]:
+        cut = len(self.rows) > shown
+        return sorted(self.rows, key=self.priority, reverse=True) if self.priority and cut else self.rows
 
-    def csv(self, most: int | None = None) -> str:
-        rows = self.rows[:most]
-        columns = ([row[name].date() if name == "day" else row[name] for row in rows] for name in self.fields)
-        return _UTF8_MARK + to_csv([name.removeprefix(BREAKDOWN) for name in self.fields], columns, newline="\r\n")
+    def html_row(self, row: Row) -> Markup:
+        opening = '<tr class="marked">' if self.is_marked(row) else "<tr>"
+        return Markup(f"{opening}{cells(self.columns, row)}</tr>")
+
+    def csv(self, rows: Sequence[Row]) -> str:
+        fields = [(one.rpartition(".")[2], one) if isinstance(one, str) else one for one in self.fields]
+        columns = (list(map(attrgetter(path), rows)) for _, path in fields)
+        return _UTF8_MARK + to_csv([header for header, _ in fields], columns, newline="\r\n")
 
 
 @dataclass(frozen=True)
@@ -74,13 +82,13 @@ class Section:
     title: str
     lead: str = ""
     notes: Sequence[str] = ()
-    table: Table | None = None
+    table: Table[Any] | None = None
     # Whether its table is of so little interest that it starts closed.
     folded: bool = False
 
 
-def cells(columns: Sequence[Column], row: Row) -> Markup:
-    """Pages hold thousands of cells, which a template would take five times as long to set."""
+def cells(columns: Sequence[Column[Row]], row: Row) -> Markup:
+    """One row's cells as HTML. Pages hold thousands, which a template would take five times as long to set."""
     return Markup("".join([_cell(column.kind, column.cell(row)) for column in columns]))
 
 

@@ -1,89 +1,55 @@
-"""The answers of `inspector threshold`."""
+"""The answers of `inspector threshold`, in sentences and tables."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from math import nan
 
-import numpy as np
 import pandas as pd
 
-from inspector.analysis.regimes import Regime, regimes, score_extremes
-from inspector.analysis.snapshot import Slice, Snapshot
-from inspector.analysis.study import Row, select_some
-from inspector.core.errors import InspectorError
+from inspector.analysis.regimes import Obstacle
 from inspector.core.scale import ScoreScale
-from inspector.metrics.cutoffs import Outcome, falling
-from inspector.reports import words
-from inspector.reports.cutoff_advice import OUTCOME_FIELDS, Scale, basis, for_fpr, for_recall, regime_name
+from inspector.reports.cutoff_advice import OUTCOME_FIELDS, CutoffWords, basis, for_fpr, for_recall, why_not
 from inspector.text import formats
+from inspector.text.figure_words import with_interval
+from inspector.views.cutoff_answers import CutoffAnswer, CutoffQuestion
 
-FIELDS = ("line", "model", "product", "from", "to", *OUTCOME_FIELDS, "defects", "sure_threshold")
-
-
-@dataclass(frozen=True)
-class Question:
-    recall: float | None = None
-    fpr: float | None = None
-    # On the plant's scale.
-    at: float | None = None
-    # Programs get the one cut-off asked for, or else all. People get a few, beside the one in use.
-    for_program: bool = False
+_FIELDS = ("line", "model", "product", "from", "to", *OUTCOME_FIELDS, "defects", "sure_threshold")
 
 
-@dataclass(frozen=True)
-class Answer:
-    title: str
-    said: Sequence[str]
-    # Empty where no cut-off can be advised.
-    rows: Sequence[Row] = ()
+def sentences(answer: CutoffAnswer, question: CutoffQuestion, scale: ScoreScale) -> list[str]:
+    regime, choice = answer.regime, answer.choice
+    if isinstance(regime.cutoffs, Obstacle):
+        return [why_not(regime, regime.cutoffs)]
+    words = CutoffWords(regime.cutoffs, scale)
+    if choice and question.recall is not None:
+        return for_recall(words, regime, question.recall, choice)
+    if question.fpr is None:
+        return [f"A score at or {scale.rejects} the cut-off rejects. {basis(regime)}"]
+    if choice:
+        return for_fpr(words, regime, question.fpr, choice)
+    return [f"No cut-off catches a defect within a false-call rate of {formats.exact_percent(question.fpr)}."]
 
 
-def answers(snapshot: Snapshot, part: Slice, question: Question) -> list[Answer]:
-    source = snapshot.config.source
-    if not source.columns.score:
-        raise InspectorError("No cut-off can be advised without scores. Name their column in `source.columns.score`.")
-    selection = select_some(snapshot, part, ["model", "product"])
-    also = [] if question.at is None else [source.scale.convert(question.at)]
-    found = regimes(selection, source, score_extremes(selection), also)
-    return [_answer(regime, question, source.scale) for regime in found]
-
-
-def _answer(regime: Regime, question: Question, plant: ScoreScale) -> Answer:
-    title, cutoffs = regime_name(regime, with_line=True), regime.cutoffs
-    if cutoffs is None:
-        return Answer(title, [regime.reason])
-    scale, sure = Scale(cutoffs, plant), None
-    said = [f"A score at or {plant.rejects} the cut-off rejects. {basis(regime)}"]
-    outcomes: Sequence[Outcome | None]
-    if question.recall is not None:
-        choice = cutoffs.for_recall(question.recall)
-        outcomes, sure, said = [choice.best], choice.sure, for_recall(scale, regime, question.recall, choice)
-    elif question.fpr is not None:
-        if (within := cutoffs.for_fpr(question.fpr)) is None:
-            rate = formats.exact_percent(question.fpr)
-            return Answer(title, [f"No cut-off catches a defect within a false-call rate of {rate}."])
-        outcomes, sure, said = [within.best], within.sure, for_fpr(scale, regime, question.fpr, within)
-    elif question.at is not None:
-        outcomes = [cutoffs.of(plant.convert(question.at))]
-    else:
-        outcomes = cutoffs.outcomes(np.arange(len(cutoffs.threshold))) if question.for_program else cutoffs.landmarks()
-    if not question.for_program:
-        shown = falling(*outcomes, cutoffs.present, sure)
-        return Answer(title, said, [scale.row(one) | {"text": scale.text(one)} for one in shown])
-    shared = {"line": regime.line, "model": regime.model, "product": regime.product or "", "defects": regime.defects}
-    shared |= {"from": str(regime.first), "to": str(regime.last)}
-    shared |= {"sure_threshold": scale.row(sure)["threshold"] if sure else np.nan}
-    return Answer(title, said, [shared | scale.row(one) for one in falling(*outcomes)])
-
-
-def readable(answer: Answer) -> pd.DataFrame:
+def table_for_people(answer: CutoffAnswer, scale: ScoreScale) -> pd.DataFrame:
+    if isinstance(cutoffs := answer.regime.cutoffs, Obstacle):
+        return pd.DataFrame()
     return pd.DataFrame(
         {
-            "cut-off": row["text"],
-            "recall": f"{formats.percent(row['recall'])} ({words.interval(row, 'recall')})",
-            "escapes": round(row["escapes"]),
-            "false calls": round(row["false_calls"]),
-            "false-call rate": f"{formats.percent(row['fpr'])} ({words.interval(row, 'fpr')})",
-            "note": "in use" if row["in_use"] else " ",
+            "cut-off": CutoffWords(cutoffs, scale).text(one),
+            "recall": with_interval(one, "recall"),
+            "escapes": round(one.escapes),
+            "false calls": round(one.false_calls),
+            "false-call rate": with_interval(one, "fpr"),
+            "note": "in use" if one.in_use else " ",
         }
-        for row in answer.rows
+        for one in answer.outcomes
     )
+
+
+def table_for_programs(answers: Sequence[CutoffAnswer], scale: ScoreScale) -> pd.DataFrame:
+    rows = []
+    for answer in answers:
+        regime, sure = answer.regime, answer.choice.sure if answer.choice else None
+        shared = vars(regime) | {"product": regime.product or "", "from": str(regime.first), "to": str(regime.last)}
+        shared["sure_threshold"] = scale.convert(sure.threshold) if sure else nan
+        rows += [shared | vars(one) | {"threshold": scale.convert(one.threshold)} for one in answer.outcomes]
+    return pd.DataFrame(rows, columns=_FIELDS)

@@ -35,7 +35,7 @@ def shift_name(shift: str, day: date) -> str:
 
 
 @lru_cache(4096)
-def percent(share: float) -> str:
+def percent(share: float, sign: str = "%") -> str:
     """For example "84%", "1.2%", "0.035%" or "99.7%": a share near either end never rounds to all or nothing."""
     if math.isnan(share):
         return UNKNOWN
@@ -45,9 +45,9 @@ def percent(share: float) -> str:
     elif 99 < value < 100:
         decimals = -math.floor(math.log10(100 - value) + 1e-9)
     else:
-        return f"{value:.0f}%"
+        return f"{value:.0f}{sign}"
     digits = f"{value:.{decimals}f}"
-    return (digits.rstrip("0").rstrip(".") if decimals else digits) + "%"
+    return (digits.rstrip("0").rstrip(".") if decimals else digits) + sign
 
 
 def count(number: int, noun: str, plural: str | None = None) -> str:

@@ -1,149 +1,140 @@
 """Looks into one alert: what the line did before and since, what changed, and why."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
-
-import numpy as np
-import pandas as pd
+from math import isnan
 
 from inspector.analysis.regimes import Regime, regimes
-from inspector.analysis.selection import column_of
+from inspector.analysis.slice_tallies import column_of
 from inspector.analysis.snapshot import Slice
-from inspector.analysis.study import EACH_SHIFT, PART, Study
+from inspector.analysis.subject_tallies import PART, SubjectTallies
 from inspector.core.alert import Alert
-from inspector.metrics.comparison import Rate
-from inspector.metrics.diagnosis import diagnose
-from inspector.reports.changes import changes_in_the_work, events_near, stop_before
-from inspector.reports.comparisons import breakdown_keys, side_by_side
-from inspector.reports.curve_charts import Period
-from inspector.reports.cutoff_advice import Scale, cause_section, cutoff_section
-from inspector.reports.detail import selected_keys
-from inspector.reports.plot import Plot
-from inspector.reports.tables import Section
-from inspector.reports.timelines import MOST_POINTS, POOLED_POINTS, over_time
-from inspector.text import formats
+from inspector.core.figures import Figures, Rate
+from inspector.metrics.cutoffs import Cutoffs
+from inspector.metrics.diagnosis import Diagnosis, diagnose
+from inspector.views.comparisons import (
+    Breakdown,
+    ComparedPeriod,
+    PeriodKind,
+    breakdown,
+    breakdown_keys,
+    compared_keys,
+    compared_periods,
+    in_periods,
+)
+from inspector.views.onset_changes import NEAR, OnsetChanges, audit_change, mix_changes, stop_before
 from inspector.views.plant_view import PlantView, trouble_end
-
-_BEFORE, _SINCE, _AFTER = "Before the onset", "Since the onset", "After"
-_MOST_CHANGES = 12
+from inspector.views.timeline import CHART_POINTS, POOLED_POINTS, Timeline
 
 
 @dataclass(frozen=True)
 class AlertView:
-    """For an alert about a line that the history holds."""
-
-    window: PlantView
+    plant: PlantView
     alert: Alert
     line: str
+
+    @classmethod
+    def of(cls, plant: PlantView, alert: Alert) -> "AlertView | None":
+        """None unless the alert is about a stretch of a line that the history holds."""
+        if alert.line is None or alert.line not in plant.snapshot.lines or alert.traits.is_about_rows:
+            return None
+        return cls(plant, alert, alert.line)
 
     @cached_property
     def scope(self) -> dict[str, str]:
         """The shift or product that the trouble is confined to."""
-        evidence = self.alert.evidence
-        return {
-            key: name for key, name in (("shift", evidence.shift), ("product", evidence.product)) if name is not None
-        }
+        names = {"shift": self.alert.evidence.shift, "product": self.alert.evidence.product}
+        return {key: name for key, name in names.items() if name is not None}
 
     @cached_property
-    def scope_name(self) -> str:
-        names = (
-            formats.shift_title(name) if key == "shift" else f"product {formats.name(name)}"
-            for key, name in self.scope.items()
-        )
-        return ", ".join(names)
-
-    @cached_property
-    def periods(self) -> list[Period]:
+    def periods(self) -> list[ComparedPeriod]:
         """Since the onset, then before it, as far as the line ran in them."""
-        study = self._scoped.where(self._scoped.tallies[PART] != _AFTER)
-        if study.tallies.empty:
-            return []
-        scores, suffix = study.distributions(study.tallies[PART]), f", {self.scope_name}" if self.scope else ""
-        rows = {row[PART]: row for row in study.ranked(PART)[""]}
-        return [
-            Period(part + suffix * (part == _SINCE), rows[part], scores.get(("", part)))
-            for part in (_SINCE, _BEFORE)
-            if part in rows
-        ]
+        inside = self._scoped.where(self._scoped.tallies[PART] != PeriodKind.LEFT_OUT)
+        return compared_periods(inside, inside.extremes, self.scope)[""] if len(inside.tallies) else []
 
     @cached_property
-    def regimes(self) -> list[Regime]:
-        source, since = self.window.snapshot.config.source, self._scoped.where(self._scoped.tallies[PART] == _SINCE)
+    def before(self) -> Figures | None:
+        return next((one.figures for one in self.periods if one.kind is PeriodKind.BEFORE_ONSET), None)
+
+    @cached_property
+    def regime(self) -> Regime | None:
+        """The one with most defects since the onset, for an alert that lets scored defects through."""
+        source, since = self.plant.snapshot.config.source, _since(self._scoped)
         if not (source.columns.score and self.alert.lets_defects_through and len(since.tallies)):
-            return []
-        return sorted(regimes(since.selection, source, since.extremes), key=lambda regime: -regime.defects)
-
-    def timelines(self) -> list[Plot]:
-        study, alert = self._scoped, self.alert
-        shifts = study.counts(*EACH_SHIFT)[""]
-        if not (points := study.periods(MOST_POINTS)[""] if len(shifts) > MOST_POINTS else shifts):
-            return []
-        span = points[0]["start"].to_pydatetime(), min(self._end, alert.onset + self.window.length)
-        pooled = study.periods(POOLED_POINTS, apart=study.tallies[PART])[""]
-        rejects_first = alert.traits.shows_in_rejects
-        return over_time(points, pooled, self.window.backdrop(self.line, span), rejects_first)
-
-    def cause(self) -> Section | None:
-        """Whether the scores slid or the ranking got worse."""
-        if not self.alert.lets_defects_through:
             return None
-        title, figures = "The cut-off", {period.figures[PART]: period.figures for period in self.periods}
-        before, since = figures.get(_BEFORE), figures.get(_SINCE)
-        if not self.regimes or since is None:
-            return Section(title, "With no scores, a slide cannot be told from a worse ranking.")
-        regime, config = self.regimes[0], self.window.snapshot.config
-        if regime.cutoffs is None:
-            return Section(title, "The scores cannot say whether a new cut-off would help.", [regime.reason])
-        if before is None or np.isnan(before["recall"] + before["fpr"]) or before["recall"] <= since["recall"]:
-            plain = cutoff_section(regime, config, False, 1)
-            lead = "There is no better stretch to compare with, so start from the cut-off."
-            return replace(plain, lead=lead, notes=[plain.lead, *plain.notes])
-        diagnosis = diagnose(Rate.of(before, "recall"), Rate.of(before, "fpr"), regime.cutoffs)
-        return cause_section(diagnosis, regime, Scale(regime.cutoffs, config.source.scale), before)
+        return max(regimes(since.selection, source, since.extremes), key=lambda regime: regime.defects)
 
-    def concentrations(self) -> list[Section]:
-        """Where the escapes since the onset lie: within the part of the line that is hit, and by shift across it."""
+    @cached_property
+    def diagnosis(self) -> Diagnosis | None:
+        """Whether the scores slid or the ranking got worse. None with no cut-offs, or no better stretch before."""
+        before = self.before
+        if not (self.regime and isinstance(self.regime.cutoffs, Cutoffs) and before):
+            return None
+        if isnan(before.recall + before.fpr) or before.recall <= self.periods[0].figures.recall:
+            return None
+        return diagnose(Rate.of(before, "recall"), Rate.of(before, "fpr"), self.regime.cutoffs)
+
+    def timeline(self) -> Timeline | None:
+        scoped = self._scoped
+        if not (shifts := scoped.shifts()[""]):
+            return None
+        span = shifts[0].start, min(self._end, self.alert.onset + self.plant.length)
+        return Timeline(
+            scoped.periods(CHART_POINTS)[""] if len(shifts) > CHART_POINTS else shifts,
+            scoped.periods(POOLED_POINTS, apart=scoped.tallies[PART])[""],
+            self.plant.backdrop(self.line, span),
+        )
+
+    def concentrations(self) -> list[Breakdown]:
+        """Where the escapes since the onset lie: within the part of the line that is hit, and by shift across it.
+
+        Breakdowns in which recall differs by more than chance come first.
+        """
         found = []
-        for place, key in enumerate(["defect_type", "shift", "model", *self._keys], 1):
-            study = self._whole if key in self.scope else self._scoped
-            since, field = study.where(study.tallies[PART] == _SINCE), key if key == "shift" else column_of(key)
-            if field in since.tallies and since.varies(field):
-                found.append(side_by_side(key, field, since.counts(field)[""], place))
-        return sorted(filter(None, found), key=lambda section: not section.lead)
+        for number, key in enumerate(["defect_type", "shift", "model", *self._keys], 1):
+            since, column = _since(self._whole if key in self.scope else self._scoped), column_of(key)
+            if column in since.tallies and since.varies(column):
+                found.append(breakdown(key, number, since.groups(column)[""]))
+        return sorted(filter(None, found), key=lambda one: not one.differences.get("recall"))
 
-    def changes(self) -> list[str]:
-        """What else happened within a few days of the onset."""
-        onset = self.alert.onset
-        return [
-            *events_near(self.window.snapshot, onset, self.window.model_changes[self.line]),
-            *stop_before(self._whole.tallies, onset),
-            *changes_in_the_work(self._scoped.tallies, onset, self._keys),
-        ][:_MOST_CHANGES]
+    def changes(self) -> OnsetChanges:
+        onset, tallies = self.alert.onset, self._scoped.tallies
+        return OnsetChanges(
+            [(at, model) for at, model in self.plant.model_roll_outs(self.line) if abs(at - onset) <= NEAR],
+            [event for event in self.plant.snapshot.events() if abs(event.at - onset) <= NEAR],
+            stop_before(self._whole.tallies, onset),
+            list(mix_changes(tallies, onset, self._keys)),
+            audit_change(tallies, onset),
+        )
 
     @cached_property
     def _keys(self) -> list[str]:
-        return [key for key in breakdown_keys(self.window.snapshot.config) if key != "defect_type"][:8]
+        return [key for key in breakdown_keys(self.plant.snapshot.config) if key != "defect_type"]
 
     @cached_property
     def _end(self) -> datetime:
-        return max(trouble_end(self.alert) or self.window.snapshot.now, self.alert.detected + timedelta(seconds=1))
+        return max(trouble_end(self.alert) or self.plant.snapshot.now, self.alert.detected + timedelta(seconds=1))
 
     @cached_property
-    def _whole(self) -> Study:
+    def _whole(self) -> SubjectTallies:
         """A window before the onset, the trouble itself, and a week after it."""
-        snapshot, length, onset = self.window.snapshot, self.window.length, self.alert.onset
-        rota, last_day = snapshot.calendar.rota(self.line), self.window.standings[self.line].last_day
+        snapshot, onset = self.plant.snapshot, self.alert.onset
+        rota = snapshot.calendar.rota(self.line)
         onset_day = rota.day_of(onset)
-        last = max(onset_day, min(rota.day_of(self._end) + timedelta(days=7), last_day))
-        selection = snapshot.select(Slice(self.line, first=onset_day - length, last=last), selected_keys(snapshot))
-        start = selection.tallies["start"]
-        codes = np.select([start < onset, start < self._end], [0, 1], 2)
-        return Study.of(selection, "").having(**{PART: pd.Categorical.from_codes(codes, [_BEFORE, _SINCE, _AFTER])})
+        last = max(onset_day, min(rota.day_of(self._end) + timedelta(days=7), self.plant.lines[self.line].last_day))
+        part = Slice(self.line, first=onset_day - self.plant.length, last=last)
+        whole = SubjectTallies.of(snapshot.select(part, compared_keys(snapshot.config)), "")
+        start = whole.tallies["start"]
+        return in_periods(whole, {PeriodKind.BEFORE_ONSET: start < onset, PeriodKind.SINCE_ONSET: start < self._end})
 
     @cached_property
-    def _scoped(self) -> Study:
-        study = self._whole
+    def _scoped(self) -> SubjectTallies:
+        scoped = self._whole
         for key, name in self.scope.items():
-            study = study.where(study.tallies[key] == name)
-        return study
+            scoped = scoped.where(scoped.tallies[key] == name)
+        return scoped
+
+
+def _since(subjects: SubjectTallies) -> SubjectTallies:
+    return subjects.where(subjects.tallies[PART] == PeriodKind.SINCE_ONSET)

@@ -1,19 +1,24 @@
 """The passed units to contain for an alert: batches from the history, serials from the source."""
 
-from datetime import datetime, timedelta
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from inspector.analysis.suspects import PLACE
+from inspector.analysis.snapshot import Snapshot
+from inspector.analysis.suspects import PLACE, suspect_batches, suspect_window
 from inspector.config import Config, Words
+from inspector.core.alert import Alert
 from inspector.core.arrow_text import as_text, trimmed
 from inspector.core.codes import DEFECT, GOOD
+from inspector.core.errors import ConfigError, InspectorError
 from inspector.shifts import Calendar, to_micros
 from inspector.source.column_map import wanted_fields
-from inspector.source.reader import Reader, open_rows
+from inspector.source.reader import open_rows, reader_for
 from inspector.source.request import ReadRequest
 from inspector.source.rows import Cleaner
 from inspector.source.values import ANY_OTHER
@@ -22,11 +27,57 @@ SUSPECT_FIELDS = ("line", "day", "shift", "batch", "unit", "time", "score", "tru
 _INSTANT = timedelta(microseconds=1)
 
 
-def passed_units(
-    reader: Reader, config: Config, calendar: Calendar, line: str, window: tuple[datetime, datetime], now: datetime
-) -> pd.DataFrame:
+class SuspectPlace(NamedTuple):
+    """A batch or, in a plant that has none, a shift."""
+
+    name: str
+    first: date
+    last: date
+    passed: int
+    known_escapes: int
+
+
+@dataclass(frozen=True)
+class Containment:
+    """What the history says of the units to contain. It outlives the snapshot, since the source can be slow."""
+
+    config: Config
+    calendar: Calendar
+    now: datetime
+    line: str
+    start: datetime
+    end: datetime
+    batches: pd.DataFrame
+
+    @classmethod
+    def of(cls, snapshot: Snapshot, alert: Alert) -> "Containment":
+        if alert.line is None:
+            raise ConfigError(f"Alert {alert.id} is about no one line, so it has no units to contain.")
+        (start, end), batches = suspect_window(snapshot, alert), suspect_batches(snapshot, alert)
+        return cls(snapshot.config, snapshot.calendar, snapshot.now, alert.line, start, end, batches)
+
+    def places(self) -> list[SuspectPlace]:
+        """Those with most escapes first."""
+        groups = self.batches.groupby(["batch"] if self.config.source.columns.batch else ["day", "shift"], sort=False)
+        days, sums = groups["day"], groups[["passed", "escapes"]].sum()
+        first, last = ([day.date() for day in ends] for ends in (days.min(), days.max()))
+        places = map(SuspectPlace, sums.index.get_level_values(-1), first, last, sums["passed"], sums["escapes"])
+        return sorted(places, key=lambda place: -place.known_escapes)
+
+    def hold_list(self) -> tuple[pd.DataFrame, InspectorError | None]:
+        """Every unit to hold, in SUSPECT_FIELDS, and the error if the source failed and only batches are listed."""
+        if not self.config.source.columns.unit:
+            return _listed(self, None, "no `unit` column"), None
+        try:
+            return _listed(self, _passed_units(self), "serials purged from the source"), None
+        except InspectorError as error:
+            return _listed(self, None, "source not available"), error
+
+
+def _passed_units(suspects: Containment) -> pd.DataFrame:
     """Every unit that the source shows as passed in the window, on any attempt."""
-    start, end = window
+    config, calendar, line = suspects.config, suspects.calendar, suspects.line
+    start, end, now, reader = suspects.start, suspects.end, suspects.now, reader_for(config)
     skip = [(start - timedelta(days=3650), start), (end + _INSTANT, max(now, end + _INSTANT))]
     cleaner, parts = Cleaner(_doubting_nothing(config), calendar, now), []
     with open_rows(reader, config, ReadRequest(wanted_fields(config.source), skip)) as chunks:
@@ -58,24 +109,23 @@ def passed_units(
     ).drop(columns="place")
 
 
-def suspects_table(
-    line: str, batches: pd.DataFrame, units: pd.DataFrame | None, end: datetime, why: str
-) -> pd.DataFrame:
+def _listed(suspects: Containment, units: pd.DataFrame | None, why: str) -> pd.DataFrame:
     """A row for each unit, and one for each batch whose serials are missing, with `why` as its note."""
+    batches = suspects.batches
     missing = batches.set_index(PLACE)["passed"]
     if units is not None and len(units):
         listed = units.groupby(PLACE).size().reindex(missing.index, fill_value=0)
         # The history counts whole shifts, so a shift that the fix cuts short is expected to list fewer.
-        cut_short = (batches["end"] > end).to_numpy() & batches["day"].isin(units["day"]).to_numpy()
+        cut_short = (batches["end"] > suspects.end).to_numpy() & batches["day"].isin(units["day"]).to_numpy()
         missing = (missing - listed)[~cut_short]
     parts = [missing[missing > 0].rename("units").reset_index().assign(note=why)]
     if units is not None and len(units):
         parts.append(units.assign(units=1))
-    return pd.concat(parts, ignore_index=True).assign(line=line).reindex(columns=list(SUSPECT_FIELDS))
+    return pd.concat(parts, ignore_index=True).assign(line=suspects.line).reindex(columns=list(SUSPECT_FIELDS))
 
 
 def _doubting_nothing(config: Config) -> Config:
-    """For containment, a word that we do not know is no reason to leave a unit out."""
+    """The config with every unknown word given a meaning, since none is a reason to leave a unit off the list."""
 
     def with_other(words: Words, meaning: str) -> Words:
         if ANY_OTHER in (*words.defect, *words.good, *words.unknown):

@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum
-from math import isnan
+from math import isnan, nan
 
-from inspector.analysis.study import Row
+from inspector.analysis.keyed_figures import ShiftFigures
+from inspector.core.alert import Alert
 from inspector.core.codes import RecallStatus
+from inspector.core.figures import Figures
 
 # A long weekend is no reason to doubt a line. Beyond that, its figures say nothing of today.
 STALE_AFTER = timedelta(days=4)
@@ -32,48 +34,65 @@ class LineState(StrEnum):
     RETIRED = "retired"
 
 
-@dataclass(frozen=True)
-class Evidence:
-    """On one line, within the window."""
+# What keeps recall from being known in any one recent shift, and so speaks for the line. The most urgent first.
+_STATE_OF_STATUS = {
+    RecallStatus.INCOMPLETE: LineState.INCOMPLETE,
+    RecallStatus.WITHHELD: LineState.WITHHELD,
+    RecallStatus.NOT_MEASURABLE: LineState.NOT_MEASURABLE,
+}
 
-    # In order of time.
-    shifts: Sequence[Row]
+
+@dataclass(frozen=True)
+class LineFacts:
+    """All that a line's state rests on."""
+
+    # Those of the window, in order of time.
+    shifts: Sequence[ShiftFigures]
     # The pooled figures of the shifts since the last drop was repaired: the settled ones, and the rest.
-    settled: Row | None
-    provisional: Row | None
+    settled: Figures | None = None
+    provisional: Figures | None = None
     target: float | None = None
-    baseline: float | None = None
+    baseline: float = nan
     # Shifts whose rows were all set aside have no figures to be marked as incomplete.
     ends_unread: bool = False
+    retired: bool = False
+    # Those that are not resolved.
+    alerts: Sequence[Alert] = ()
 
     @property
-    def bar(self) -> float:
-        """The recall that the whole interval must reach."""
-        if self.target is not None:
-            return self.target
-        levels = (self.baseline, self.settled and self.settled["recall"], 1)
-        level = next(level for level in levels if isinstance(level, int | float) and not isnan(level))
-        return max(_FLOOR, round(level - _MARGIN, 2))
+    def mark(self) -> float:
+        return recall_mark(self.target, self.baseline, self.settled.recall if self.settled else nan)
 
 
-def line_state(evidence: Evidence, now: datetime) -> LineState:
-    """For a line that is in use and has no alert."""
-    shifts, settled, provisional = evidence.shifts, evidence.settled, evidence.provisional
-    if evidence.ends_unread:
+def recall_mark(target: float | None, baseline: float, seen: float) -> float:
+    """The recall that the whole interval must reach: the target, or else a margin under the usual recall."""
+    if target is not None:
+        return target
+    usual = next(level for level in (baseline, seen, 1) if not isnan(level))
+    return max(_FLOOR, round(usual - _MARGIN, 2))
+
+
+def line_state(facts: LineFacts, now: datetime) -> LineState:
+    shifts, settled, provisional = facts.shifts, facts.settled, facts.provisional
+    if facts.retired:
+        return LineState.RETIRED
+    if facts.alerts:
+        return LineState.NO_DATA if all(alert.traits.is_silence for alert in facts.alerts) else LineState.ALERT
+    if facts.ends_unread:
         return LineState.INCOMPLETE
-    if not shifts or now - shifts[-1]["end"] > STALE_AFTER:
+    if not shifts or now - shifts[-1].end > STALE_AFTER:
         return LineState.NO_DATA
-    newest = next((shift for shift in reversed(shifts) if not shift["provisional"]), shifts[0])
-    recent = [shift for shift in shifts if newest["end"] - shift["end"] < _RECENT]
-    statuses = {shift["status"] for shift in recent}
-    for status in (RecallStatus.INCOMPLETE, RecallStatus.WITHHELD, RecallStatus.NOT_MEASURABLE):
+    newest = next((shift for shift in reversed(shifts) if not shift.figures.provisional), shifts[0])
+    recent = [shift.figures for shift in shifts if newest.end - shift.end < _RECENT]
+    statuses = {figures.status for figures in recent}
+    for status, state in _STATE_OF_STATUS.items():
         if status in statuses:
-            return LineState(status)
+            return state
     if statuses == {RecallStatus.AWAITING_TRUTH}:
         return LineState.AWAITING_TRUTH
-    if all(shift["provisional"] or shift["status"] == RecallStatus.AWAITING_TRUTH for shift in recent):
+    if all(figures.provisional or figures.status is RecallStatus.AWAITING_TRUTH for figures in recent):
         return LineState.PROVISIONAL
-    if not (settled and settled["recall_low"] >= evidence.bar):
+    if not (settled and settled.recall_low >= facts.mark):
         return LineState.TOO_LITTLE
     # Later truth can only add escapes, so unsettled shifts that already fall short count against the line.
-    return LineState.PROVISIONAL if provisional and provisional["recall_high"] < evidence.bar else LineState.FINE
+    return LineState.PROVISIONAL if provisional and provisional.recall_high < facts.mark else LineState.FINE

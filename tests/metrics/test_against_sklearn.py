@@ -7,7 +7,7 @@ import pytest
 from sklearn import config_context
 from sklearn import metrics as sk
 
-from inspector.analysis import selection
+from inspector.analysis import slice_tallies
 from tests.metrics.rows import evaluated, figures
 from tests.plant import simulate
 
@@ -69,7 +69,7 @@ def by_sklearn(rows):
 @pytest.mark.parametrize("partial", [False, True])
 @pytest.mark.parametrize("seed", range(12))
 def test_every_figure_equals_scikit_learns(seed, partial, monkeypatch):
-    monkeypatch.setattr(selection, "_SCORES_AT_ONCE", [1, 500_000][seed // 6])
+    monkeypatch.setattr(slice_tallies, "_SCORES_AT_ONCE", [1, 500_000][seed // 6])
     rows, by = random_plant(seed, partial), list(GROUPINGS[seed % len(GROUPINGS)])
     table = figures(rows, by, breakdowns=["crew"])
     assert table["units"].sum() == len(rows)

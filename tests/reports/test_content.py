@@ -6,8 +6,8 @@ import re
 import pandas as pd
 import pytest
 
-from inspector.reports import detail
 from inspector.text.paths import line_path
+from inspector.views import slice_view
 from tests.metrics.rows import one_shift
 from tests.plant import START, simulate
 from tests.reports.plants import with_a_drop
@@ -104,7 +104,7 @@ def test_units_with_no_score_are_counted_on_the_page(plant):
 
 
 def test_of_very_many_batches_the_newest_days_are_listed_and_the_page_says_so(plant, monkeypatch):
-    monkeypatch.setattr(detail, "MOST_BATCH_TALLIES", 700)
+    monkeypatch.setattr(slice_view, "BATCH_TALLIES_IN_MEMORY", 700)
     rows = simulate(days=5)
     plant.load(rows.assign(batch=rows["unit"])).run(report=True)
     assert "Batches since 4 Mar 2026 600 " in text_of(plant, line_path("L1"))

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from inspector.metrics.comparison import Rate
+from inspector.core.figures import Rate
 from inspector.metrics.cutoffs import Cutoffs
 from inspector.metrics.diagnosis import Cause, diagnose
 

@@ -20,7 +20,7 @@ from inspector.metrics.ranking import Ranking, Scores, rank
 from inspector.metrics.weights import unit_weights
 
 _SCORES_AT_ONCE = 500_000
-_MOST_KEPT = 4_000_000
+_SCORES_KEPT = 4_000_000
 # Runs of scores this long are quicker to copy whole than to pick one by one.
 _LONG_RUN = 50
 _PERIODS = {"week": "%G-W%V", "month": "%Y-%m"}
@@ -42,13 +42,13 @@ class Grouped:
 
 
 @dataclass(frozen=True)
-class Selection:
+class SliceTallies:
     connection: sa.Connection
     tallies: pd.DataFrame
     # Set by those who go through the scores many times: the arrays already unpacked, by day, line and truth.
     kept: dict[tuple[date, str, int], Floats] | None = None
 
-    def where(self, keep: ArrayLike) -> "Selection":
+    def where(self, keep: ArrayLike) -> "SliceTallies":
         """Some of the tallies, still with the weights of their whole shifts."""
         return replace(self, tallies=self.tallies[np.asarray(keep)])
 
@@ -108,7 +108,7 @@ class Selection:
         names = zip(keys["day"].dt.date, keys["line"], strict=True)
         rows_of = dict(zip(names, np.split(members, np.cumsum(np.bincount(stored.of_row))[:-1]), strict=True))
         kept = self.kept or {}
-        room = _MOST_KEPT - sum(map(len, kept.values()))
+        room = _SCORES_KEPT - sum(map(len, kept.values()))
         for day, line in [owner for owner in rows_of if (*owner, truth) in kept]:
             yield rows_of.pop((day, line)), kept[day, line, truth]
         for day, line, values in load_scores(self.connection, rows_of.keys(), truth):

@@ -1,0 +1,79 @@
+"""The figures of any group of units, under the names that `inspector metrics` prints. What is unknown is NaN."""
+
+from math import nan
+from typing import Literal, NamedTuple
+
+from inspector.core.codes import RecallStatus
+
+RateName = Literal["recall", "precision", "fpr", "roc_auc"]
+
+
+class Rate(NamedTuple):
+    """A share and its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, figures: object, name: RateName) -> "Rate":
+        """From anything with the attributes `name`, `name_low` and `name_high`."""
+        return cls(getattr(figures, name), getattr(figures, f"{name}_low"), getattr(figures, f"{name}_high"))
+
+
+class Figures(NamedTuple):
+    """A tuple, since a run builds thousands and a frozen dataclass sets its fields one by one."""
+
+    status: RecallStatus
+    provisional: bool
+    partly_audited: bool
+    # Counted as seen.
+    units: int
+    rejected: int
+    verified: int
+    audited: int
+    unscored: int
+    tp: int
+    fp: int
+    fn: int
+    tn: int
+    # Weighted for partial truth.
+    estimated_tp: float
+    estimated_fp: float
+    estimated_fn: float
+    estimated_tn: float
+    estimated_escapes: float
+    escape_ppm: float
+    coverage: float
+    recall: float
+    recall_low: float
+    recall_high: float
+    precision: float
+    precision_low: float
+    precision_high: float
+    fpr: float
+    fpr_low: float
+    fpr_high: float
+    specificity: float
+    accuracy: float
+    f1: float
+    g_mean: float
+    balanced_accuracy: float
+    mcc: float
+    kappa: float
+    reject_rate: float
+    # Known only where the scores were ranked.
+    roc_auc: float = nan
+    roc_auc_low: float = nan
+    roc_auc_high: float = nan
+    average_precision: float = nan
+    auc_optimistic: bool = False
+
+    @property
+    def passes(self) -> int:
+        return self.units - self.rejected
+
+    @property
+    def is_estimate(self) -> bool:
+        """Whether checked units stand for others in the recall."""
+        return self.estimated_tp > self.tp or self.partly_audited or self.coverage < 1

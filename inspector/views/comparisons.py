@@ -1,0 +1,108 @@
+"""Groups side by side, with whether they differ by more than chance, and periods side by side."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from enum import StrEnum, auto
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from inspector.analysis.keyed_figures import GroupFigures, KeyedFigures
+from inspector.analysis.regimes import Extremes
+from inspector.analysis.subject_tallies import PART, BySubject, Distribution, SubjectTallies
+from inspector.config import Config
+from inspector.core.figures import Rate, RateName
+from inspector.metrics.comparison import clearest_gap
+from inspector.metrics.curves import Curve
+
+# Every pair is tested, so only this many groups are, those with most escapes.
+_GROUPS_TESTED = 40
+# Up to this many shifts or models read best in their own order.
+_FEW = 12
+
+
+class Difference(NamedTuple):
+    worse: GroupFigures
+    better: GroupFigures
+
+
+@dataclass(frozen=True)
+class Breakdown:
+    key: str
+    # Its place among the keys, which stays the same when another key has nothing to compare.
+    number: int
+    groups: Sequence[GroupFigures]
+    # For each rate that can be compared: the clearest difference, or None if it could be chance.
+    differences: Mapping[RateName, Difference | None]
+
+
+class PeriodKind(StrEnum):
+    ALL = auto()
+    LAST_WEEK = auto()
+    BASELINE = auto()
+    EARLIER = auto()
+    SINCE_ONSET = auto()
+    BEFORE_ONSET = auto()
+    LEFT_OUT = auto()
+
+
+@dataclass(frozen=True)
+class ComparedPeriod(KeyedFigures):
+    kind: PeriodKind
+    curve: Curve | None
+    scores: Distribution | None
+    # The shift or product that it is confined to, by key.
+    scope: Mapping[str, str]
+
+
+def breakdown_keys(config: Config) -> list[str]:
+    """The keys, beside shift and model, that this plant's units can be told apart by."""
+    mapped = [key for key in ("defect_type", "product") if getattr(config.source.columns, key)]
+    return [*mapped, *config.source.breakdowns]
+
+
+def compared_keys(config: Config) -> list[str]:
+    """The keys that a slice must be loaded with for its groups and cut-offs to be compared."""
+    return ["model", "product", *breakdown_keys(config)]
+
+
+def breakdown(key: str, number: int, groups: Sequence[GroupFigures]) -> Breakdown | None:
+    """None if there is nothing to compare."""
+    groups = [one for one in groups if key != "defect_type" or one.figures.tp + one.figures.fn]
+    if len(groups) < 2 or not any(one.figures.tp + one.figures.fp + one.figures.fn + one.figures.tn for one in groups):
+        return None
+    if key not in ("shift", "model") or len(groups) > _FEW:
+        groups.sort(key=lambda one: (-one.figures.fn, -one.figures.units))
+    differences: dict[RateName, Difference | None] = {}
+    rates: Sequence[RateName] = ("recall",) if key == "defect_type" else ("recall", "fpr", "roc_auc")
+    for rate in rates:
+        # An AUC that has seen no escape is not a figure to compare.
+        usable = [one for one in groups[:_GROUPS_TESTED] if rate != "roc_auc" or not one.figures.auc_optimistic]
+        if gap := clearest_gap([Rate.of(one.figures, rate) for one in usable], len(groups)):
+            worse, better = (gap.higher, gap.lower) if rate == "fpr" else (gap.lower, gap.higher)
+            differences[rate] = Difference(usable[worse], usable[better]) if gap.beyond_chance else None
+    return Breakdown(key, number, groups, differences)
+
+
+def in_periods(subjects: SubjectTallies, conditions: Mapping[PeriodKind, pd.Series | np.ndarray]) -> SubjectTallies:
+    """Sets PART to the first period whose condition a tally meets, or else to LEFT_OUT."""
+    kinds = list(PeriodKind)
+    codes = np.select(list(conditions.values()), list(map(kinds.index, conditions)), kinds.index(PeriodKind.LEFT_OUT))
+    return subjects.having(PART, pd.Categorical.from_codes(codes, pd.Index([kind.value for kind in kinds])))
+
+
+def compared_periods(
+    subjects: SubjectTallies, extremes: Extremes, scope: Mapping[str, str]
+) -> BySubject[ComparedPeriod]:
+    """The periods that `in_periods` set, the present one first."""
+    found: BySubject[ComparedPeriod] = defaultdict(list)
+    scores = subjects.distributions(extremes)
+    for subject, groups in subjects.groups(PART, ranked=True).items():
+        found[subject] = [
+            ComparedPeriod(one.figures, kind, one.curve, scores.get((subject, one.name)), scope)
+            for one in groups
+            if (kind := PeriodKind(one.name)) is not PeriodKind.LEFT_OUT
+        ]
+    return found

@@ -1,0 +1,68 @@
+"""What else changed on a line near the onset of an alert."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+import pandas as pd
+
+from inspector.analysis.slice_tallies import column_of
+from inspector.history.log import Event
+
+NEAR = timedelta(days=3)
+# A value has changed the mix if its share of units beats that of every earlier stretch by this much.
+_MIX_CHANGE = 0.1
+_LONG_STOP = timedelta(hours=16)
+
+
+class MixChange(NamedTuple):
+    key: str
+    value: str
+    share: float
+    # NaN or 0 if the line had not seen the value.
+    highest_before: float
+
+
+@dataclass(frozen=True)
+class OnsetChanges:
+    models: Sequence[tuple[datetime, str]]
+    events: Sequence[Event]
+    # How long the line had stood still.
+    stop: timedelta | None
+    mix: Sequence[MixChange]
+    # The share of passes audited before and since.
+    audit: tuple[float, float] | None
+
+
+def stop_before(tallies: pd.DataFrame, onset: datetime) -> timedelta | None:
+    earlier = tallies.loc[tallies["start"] < onset, "end"]
+    if earlier.empty or not (tallies["start"] == onset).any():
+        return None
+    stop: timedelta = onset - earlier.max()
+    return stop if stop >= _LONG_STOP else None
+
+
+def mix_changes(tallies: pd.DataFrame, onset: datetime, keys: Sequence[str]) -> Iterator[MixChange]:
+    usual, (before, since) = tallies[tallies["start"] < onset], _around(tallies, onset)
+    if before.empty or since.empty:
+        return
+    for key in keys:
+        # Products and crews take turns, so a share is news only if the line has not seen the like.
+        stretches = usual.groupby([(onset - usual["start"]) // NEAR, column_of(key)], observed=True)["units"].sum()
+        highest = (stretches / stretches.groupby(level=0).transform("sum")).groupby(level=1, observed=False).max()
+        shares = since.groupby(column_of(key), observed=False)["units"].sum() / since["units"].sum()
+        rises = (shares - highest.fillna(0)).nlargest(2)
+        for value in rises.index[rises >= _MIX_CHANGE]:
+            yield MixChange(key, value, shares[value], highest[value])
+
+
+def audit_change(tallies: pd.DataFrame, onset: datetime) -> tuple[float, float] | None:
+    """The share of passes audited before and since, if it more than doubled or halved."""
+    parts = _around(tallies, onset)
+    old, new = (part["audited"].sum() / max(1, (part["units"] - part["rejected"]).sum()) for part in parts)
+    return (old, new) if all(map(len, parts)) and max(old, new) > 2 * min(old, new) else None
+
+
+def _around(tallies: pd.DataFrame, onset: datetime) -> list[pd.DataFrame]:
+    return [tallies[tallies["start"].between(start, start + NEAR, "left")] for start in (onset - NEAR, onset)]

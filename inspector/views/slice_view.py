@@ -1,0 +1,133 @@
+"""Everything about one slice of the history: for each of its lines, or for all as one."""
+
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from datetime import date, timedelta
+from functools import cached_property
+
+import numpy as np
+
+from inspector.analysis.keyed_figures import BatchFigures, GroupFigures, PeriodFigures, ShiftFigures
+from inspector.analysis.regimes import Regime, regimes
+from inspector.analysis.slice_tallies import SliceTallies, column_of
+from inspector.analysis.snapshot import Escape, Slice, Snapshot, escapes_in
+from inspector.analysis.subject_tallies import SUBJECT, BySubject, SubjectTallies, by_subject
+from inspector.core.figures import Figures
+from inspector.views.comparisons import (
+    Breakdown,
+    ComparedPeriod,
+    PeriodKind,
+    breakdown,
+    breakdown_keys,
+    compared_periods,
+    in_periods,
+)
+from inspector.views.summaries import SetAsideSummary, set_aside
+from inspector.views.timeline import CHART_POINTS, POOLED_POINTS, Backdrop, Timeline
+
+_LATELY = timedelta(days=7)
+# Keeps memory flat however small the batches are.
+BATCH_TALLIES_IN_MEMORY = 60_000
+
+
+@dataclass(frozen=True)
+class SliceView:
+    """Each answer is worked out once for all subjects, and given by subject."""
+
+    snapshot: Snapshot
+    part: Slice
+    # Loaded with `compared_keys`.
+    selection: SliceTallies
+    # Whether the subjects are lines. If not, there is one subject, named "".
+    by_line: bool
+    # For each tally: whether it lies in a drop, and so is no part of the baseline.
+    troubled: np.ndarray | bool = False
+
+    @cached_property
+    def subjects(self) -> SubjectTallies:
+        return self._split(self.selection)
+
+    @cached_property
+    def totals(self) -> dict[str, Figures]:
+        return self.subjects.totals(ranked=True)
+
+    @cached_property
+    def shifts(self) -> BySubject[ShiftFigures]:
+        return self.subjects.shifts(ranked=True)
+
+    @cached_property
+    def pooled(self) -> BySubject[PeriodFigures]:
+        return self.subjects.periods(POOLED_POINTS, apart=self.troubled)
+
+    def has_several_lines(self, subject: str) -> bool:
+        return len({shift.line for shift in self.shifts[subject]}) > 1
+
+    def timeline(self, subject: str, backdrop: Backdrop) -> Timeline:
+        coarse = self.has_several_lines(subject) or len(self.shifts[subject]) > CHART_POINTS
+        return Timeline(self._coarse[subject] if coarse else self.shifts[subject], self.pooled[subject], backdrop)
+
+    def breakdowns(self, subject: str) -> list[Breakdown]:
+        found = (breakdown(key, number, groups[subject]) for number, (key, groups) in enumerate(self._groups, 1))
+        return [one for one in found if one]
+
+    def set_aside(self, subject: str) -> list[SetAsideSummary]:
+        return set_aside(self.snapshot, replace(self.part, line=subject) if self.by_line else self.part)
+
+    @cached_property
+    def batches_from(self) -> date | None:
+        """Where there are too many batches to load them all: the first of the newest days that there is room for."""
+        units = self.selection.tallies.groupby("day")["units"].sum()
+        if units.sum() <= BATCH_TALLIES_IN_MEMORY:
+            return None
+        all_days: list[date] = [day.date() for day in units.index]
+        busiest = all_days[units.argmax()]
+        a_day = len(self.snapshot.select(replace(self.part, first=busiest, last=busiest), ["batch"]).tallies)
+        days = max(1, BATCH_TALLIES_IN_MEMORY // a_day)
+        return all_days[-days] if days < len(units) else None
+
+    @cached_property
+    def batches(self) -> BySubject[BatchFigures]:
+        # Loaded apart, since small batches make many times the tallies that the other figures need.
+        part = replace(self.part, first=self.batches_from or self.part.first)
+        return self._split(self.snapshot.select(part, ["batch"])).batches()
+
+    @cached_property
+    def escapes(self) -> BySubject[Escape]:
+        found = escapes_in(self.snapshot.escapes(self.part))
+        return by_subject((one.line if self.by_line else "" for one in found), found)
+
+    @cached_property
+    def regimes(self) -> BySubject[Regime]:
+        if not (source := self.snapshot.config.source).columns.score:
+            return defaultdict(list)
+        found = regimes(self.subjects.selection, source, self.subjects.extremes)
+        return by_subject((one.line if self.by_line else "" for one in found), found)
+
+    @cached_property
+    def periods(self) -> BySubject[ComparedPeriod]:
+        """The last week against the calm days before it, or everything as one where the slice is short."""
+        tallies = self.subjects.tallies
+        days = tallies["day"].groupby(tallies[SUBJECT], observed=True)
+        last = days.transform("max")
+        conditions = {
+            PeriodKind.ALL: last - days.transform("min") < 2 * _LATELY - timedelta(days=1),
+            PeriodKind.LAST_WEEK: tallies["day"] > last - _LATELY,
+            PeriodKind.BASELINE if self.by_line else PeriodKind.EARLIER: ~np.asarray(self.troubled),
+        }
+        return compared_periods(in_periods(self.subjects, conditions), self.subjects.extremes, {})
+
+    def _split(self, selection: SliceTallies) -> SubjectTallies:
+        return SubjectTallies.of(selection, selection.tallies["line"] if self.by_line else "")
+
+    @cached_property
+    def _coarse(self) -> BySubject[PeriodFigures]:
+        return self.subjects.periods(CHART_POINTS)
+
+    @cached_property
+    def _groups(self) -> list[tuple[str, BySubject[GroupFigures]]]:
+        ranked = ("line", "shift", "model")
+        return [
+            (key, self.subjects.groups(column_of(key), key in ranked))
+            for key in (*ranked, *breakdown_keys(self.snapshot.config))
+            if self.subjects.varies(column_of(key))
+        ]
