@@ -126,7 +126,7 @@ class SliceTallies:
         tallies = self.tallies
         if key in _PERIODS:
             codes, days = pd.factorize(tallies["day"])
-            return pd.Series(pd.Categorical(days.strftime(_PERIODS[key])).take(codes), tallies.index)
+            return pd.Series(pd.Categorical(pd.DatetimeIndex(days).strftime(_PERIODS[key])).take(codes), tallies.index)
         if key == "shift":
             # In the order in which they are worked, not the alphabet's.
             into_day = tallies["start"].dt.tz_localize(None) - tallies["day"]

@@ -57,7 +57,7 @@ class SubjectTallies:
     def tallies(self) -> pd.DataFrame:
         return self.selection.tallies
 
-    def having(self, column: str, values: pd.Series | pd.Categorical | np.ndarray) -> "SubjectTallies":
+    def having(self, column: str, values: "pd.Series | pd.Categorical[str] | np.ndarray") -> "SubjectTallies":
         return SubjectTallies(replace(self.selection, tallies=self.tallies.assign(**{column: values})))
 
     def where(self, keep: ArrayLike) -> "SubjectTallies":

@@ -64,7 +64,7 @@ def _findings(page: Page, view: AlertView) -> dict[str, object]:
     plots = []
     if alert.traits.has_level:
         plots = [curve_charts.roc(periods), curve_charts.scores_by_class(periods, in_use, page.config.source.scale)]
-    fields = (("period", "name"), *columns.COUNT_FIELDS, *columns.AUC_FIELDS)
+    fields: list[str | tuple[str, str]] = [("period", "name"), *columns.COUNT_FIELDS, *columns.AUC_FIELDS]
     return {
         "scope": curve_charts.scope_name(view.scope),
         "timelines": over_time(timeline, page.config.zone, alert.traits.shows_in_rejects) if timeline else [],

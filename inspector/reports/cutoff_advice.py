@@ -9,7 +9,7 @@ import numpy as np
 
 from inspector.analysis.regimes import Obstacle, Regime
 from inspector.config import Config
-from inspector.core.words import ScoreScale
+from inspector.core.scale import ScoreScale
 from inspector.metrics.cutoffs import Choice, Cutoffs, Outcome, defects_to_prove, falling
 from inspector.metrics.diagnosis import Cause
 from inspector.reports import columns

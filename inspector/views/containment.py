@@ -92,7 +92,7 @@ def _passed_units(suspects: Containment) -> pd.DataFrame:
             parts.append(pa.table({name: rows[name] for name in ("time", "day", "place", "score", "truth")} | texts))
     if not sum(map(len, parts)):
         return pd.DataFrame(columns=[*PLACE, "unit", "time", "score", "truth"])
-    units = pa.concat_tables(parts).to_pandas().sort_values(["time", "unit"])
+    units: pd.DataFrame = pa.concat_tables(parts).to_pandas().sort_values(["time", "unit"])
     units = units[~units.duplicated(["day", "batch", "unit"]) | (units["unit"] == "")]
     days = pd.to_datetime(units["day"] - datetime(1970, 1, 1).toordinal(), unit="D").astype("datetime64[s]")
     names = {

@@ -148,9 +148,8 @@ class PlantView:
 
     @cached_property
     def _last_days(self) -> dict[str, date]:
-        return {
-            line: day.date() for line, day in self.snapshot.shifts.groupby("line", observed=True)["day"].max().items()
-        }
+        last = self.snapshot.shifts.groupby("line", observed=True)["day"].max()
+        return {str(line): day.date() for line, day in last.items()}
 
     def _baseline(self, line: str) -> pd.Series | None:
         return self.recall[line].baseline if line in self.recall else None

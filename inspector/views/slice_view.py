@@ -6,6 +6,7 @@ from datetime import date, timedelta
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from inspector.analysis.keyed_figures import BatchFigures, GroupFigures, PeriodFigures, ShiftFigures
 from inspector.analysis.regimes import Regime, regimes
@@ -109,7 +110,7 @@ class SliceView:
         tallies = self.subjects.tallies
         days = tallies["day"].groupby(tallies[SUBJECT], observed=True)
         last = days.transform("max")
-        conditions = {
+        conditions: dict[PeriodKind, pd.Series | np.ndarray] = {
             PeriodKind.ALL: last - days.transform("min") < 2 * _LATELY - timedelta(days=1),
             PeriodKind.LAST_WEEK: tallies["day"] > last - _LATELY,
             PeriodKind.BASELINE if self.by_line else PeriodKind.EARLIER: ~np.asarray(self.troubled),

@@ -82,4 +82,4 @@ def settings_changes(snapshot: Snapshot) -> list[date]:
 
 
 def held_days(snapshot: Snapshot) -> list[date]:
-    return [day for day, stored in snapshot.days.items() if stored.standing is DayState.HELD]
+    return [day for day, stored in snapshot.days.items() if stored.state is DayState.HELD]
