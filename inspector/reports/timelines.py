@@ -11,14 +11,14 @@ from inspector.core.arrays import Floats
 from inspector.core.codes import RecallStatus
 from inspector.reports.plot import Axis, Label, Plot, share_axis
 from inspector.text import formats
-from inspector.views.timeline import Backdrop, Timeline
+from inspector.views.timeline import Backdrop, FiguresOverTime
 
 # Each label takes a line above the chart.
 _LABEL_LINES = 4
 _DAY_STEPS = (1, 2, 7, 14, 28, 56, 91, 182, 364, 728)
 
 
-def over_time(timeline: Timeline, zone: tzinfo, rejects_first: bool = False) -> list[Plot]:
+def over_time(timeline: FiguresOverTime, zone: tzinfo, rejects_first: bool = False) -> list[Plot]:
     """The charts of recall and of rejects, with the events named above the first."""
     recall = _recall(timeline, zone)
     rejects = _rejects(timeline, zone, large=rejects_first or recall is None)
@@ -48,7 +48,7 @@ def trend(
     return plot
 
 
-def _recall(timeline: Timeline, zone: tzinfo) -> Plot | None:
+def _recall(timeline: FiguresOverTime, zone: tzinfo) -> Plot | None:
     points, pooled, backdrop = timeline.points, timeline.pooled, timeline.backdrop
     recall, low, high = _values(points, "recall", "recall_low", "recall_high")
     if np.isnan(recall).all():
@@ -78,7 +78,7 @@ def _recall(timeline: Timeline, zone: tzinfo) -> Plot | None:
     return plot
 
 
-def _rejects(timeline: Timeline, zone: tzinfo, large: bool) -> Plot:
+def _rejects(timeline: FiguresOverTime, zone: tzinfo, large: bool) -> Plot:
     """The reject rate, which needs no truth and so is the first to move."""
     (rate,) = _values(timeline.points, "reject_rate")
     # A shift of a few units can reject them all, and must not flatten the rest.
@@ -105,7 +105,7 @@ def _days(days: int) -> str:
     return "one day" if days == 1 else f"about {days} days"
 
 
-def _dated(title: str, description: str, timeline: Timeline, y: Axis, zone: tzinfo) -> Plot:
+def _dated(title: str, description: str, timeline: FiguresOverTime, y: Axis, zone: tzinfo) -> Plot:
     points, backdrop = timeline.points, timeline.backdrop
     start, end = points[0].start, max(point.end for point in points)
     if backdrop.span:

@@ -25,7 +25,7 @@ from inspector.views.comparisons import (
 )
 from inspector.views.onset_changes import NEAR, OnsetChanges, audit_change, mix_changes, stop_before
 from inspector.views.plant_view import PlantView, trouble_end
-from inspector.views.timeline import CHART_POINTS, POOLED_POINTS, Timeline
+from inspector.views.timeline import CHART_POINTS, POOLED_POINTS, FiguresOverTime
 
 
 @dataclass(frozen=True)
@@ -75,12 +75,12 @@ class AlertView:
             return None
         return diagnose(Rate.of(before, "recall"), Rate.of(before, "fpr"), self.regime.cutoffs)
 
-    def timeline(self) -> Timeline | None:
+    def timeline(self) -> FiguresOverTime | None:
         scoped = self._scoped
         if not (shifts := scoped.shifts()[""]):
             return None
         span = shifts[0].start, min(self._end, self.alert.onset + self.plant.length)
-        return Timeline(
+        return FiguresOverTime(
             scoped.periods(CHART_POINTS)[""] if len(shifts) > CHART_POINTS else shifts,
             scoped.periods(POOLED_POINTS, apart=scoped.tallies[PART])[""],
             self.plant.backdrop(self.line, span),

@@ -24,7 +24,7 @@ from inspector.views.comparisons import (
     in_periods,
 )
 from inspector.views.summaries import SetAsideSummary, set_aside
-from inspector.views.timeline import CHART_POINTS, POOLED_POINTS, Backdrop, Timeline
+from inspector.views.timeline import CHART_POINTS, POOLED_POINTS, Backdrop, FiguresOverTime
 
 _LATELY = timedelta(days=7)
 # Keeps memory flat however small the batches are.
@@ -63,9 +63,11 @@ class SliceView:
     def has_several_lines(self, subject: str) -> bool:
         return len({shift.line for shift in self.shifts[subject]}) > 1
 
-    def timeline(self, subject: str, backdrop: Backdrop) -> Timeline:
+    def timeline(self, subject: str, backdrop: Backdrop) -> FiguresOverTime:
         coarse = self.has_several_lines(subject) or len(self.shifts[subject]) > CHART_POINTS
-        return Timeline(self._coarse[subject] if coarse else self.shifts[subject], self.pooled[subject], backdrop)
+        return FiguresOverTime(
+            self._coarse[subject] if coarse else self.shifts[subject], self.pooled[subject], backdrop
+        )
 
     def breakdowns(self, subject: str) -> list[Breakdown]:
         found = (breakdown(key, number, groups[subject]) for number, (key, groups) in enumerate(self._groups, 1))

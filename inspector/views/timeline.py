@@ -28,7 +28,7 @@ class Backdrop:
 
 
 @dataclass(frozen=True)
-class Timeline:
+class FiguresOverTime:
     # Shifts, or runs of days where shifts are too many.
     points: Sequence[TimedFigures]
     # Longer runs of days.

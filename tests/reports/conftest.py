@@ -1,3 +1,4 @@
+from contextlib import ExitStack
 from functools import cache
 
 import pytest
@@ -21,22 +22,40 @@ def drawn(tmp_path_factory):
     return plant_named
 
 
-@pytest.fixture
-def visit(browser):
-    """Opens a page from disk. The test fails if any page asks for another file, or logs an error."""
+def watched_tab(context, faults):
+    tab = context.new_page()
+    tab.on("request", lambda request: faults.append(request.url))
+    tab.on("console", lambda message: faults.append(message.text))
+    tab.on("pageerror", lambda error: faults.append(error.message))
+    tab.on("dialog", lambda dialog: faults.append(dialog.message) or dialog.dismiss())
+    return tab
+
+
+@pytest.fixture(scope="module")
+def shared_tab(browser):
+    """A tab and what it has asked for or logged. Opening a tab costs more than loading a page in it."""
     context, faults = browser.new_context(), []
-
-    def open_page(path, now=None):
-        page, address = context.new_page(), path.as_uri()
-        page.on("request", lambda request: request.url == address or faults.append(request.url))
-        page.on("console", lambda message: faults.append(message.text))
-        page.on("pageerror", lambda error: faults.append(error.message))
-        page.on("dialog", lambda dialog: faults.append(dialog.message) or dialog.dismiss())
-        if now:
-            page.clock.set_fixed_time(now)
-        page.goto(address)
-        return page
-
-    yield open_page
+    yield watched_tab(context, faults), faults
     context.close()
-    assert not faults
+
+
+@pytest.fixture
+def visit(browser, shared_tab):
+    """Opens a page from disk, in place of the last. The test fails if any asks for another file, or logs an error."""
+    (tab, faults), opened = shared_tab, []
+    faults.clear()
+    tab.set_viewport_size({"width": 1280, "height": 720})
+    with ExitStack() as contexts:
+
+        def open_page(path, now=None):
+            page = tab
+            if now:
+                # A clock that has been set stays so for the whole context.
+                page = watched_tab(contexts.enter_context(browser.new_context()), faults)
+                page.clock.set_fixed_time(now)
+            opened.append(path.as_uri())
+            page.goto(opened[-1])
+            return page
+
+        yield open_page
+    assert faults == opened

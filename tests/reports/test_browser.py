@@ -39,13 +39,16 @@ def download(page, title):
 def test_pages_are_light_fit_the_screen_and_have_no_dead_link(drawn, visit, name):
     plant = drawn(name)
     assert max(path.stat().st_size for path in reports(plant).rglob("*.html")) < 500_000
+    widths = [390, 1440]
     for path in one_of_each_kind(plant):
         page = visit(path)
         page.evaluate("document.querySelectorAll('details').forEach(fold => fold.open = true)")
-        for width in (390, 1440):
+        # Starting at the width that the last page left saves a layout.
+        widths.reverse()
+        for width in widths:
             page.set_viewport_size({"width": width, "height": 900})
             assert page.evaluate("document.documentElement.scrollWidth") <= width, path
-        for link in set(page.evaluate("[...document.links].map(link => link.href)")):
+        for link in page.evaluate("[...new Set([...document.links].map(link => link.href))]"):
             address, anchor = urldefrag(link)
             assert (f'id="{anchor}"' if anchor else "") in fetch(address).decode(), link
         assert not re.search(r"\b(nan|NaN|NaT|inf)\b", page.inner_text("body")), path
