@@ -101,7 +101,7 @@ class AlertView:
     def changes(self) -> OnsetChanges:
         onset, tallies = self.alert.onset, self._scoped.tallies
         return OnsetChanges(
-            [(at, model) for at, model in self.plant.model_roll_outs(self.line) if abs(at - onset) <= NEAR],
+            [(at, model) for at, model in self.plant.roll_outs[self.line] if abs(at - onset) <= NEAR],
             [event for event in self.plant.snapshot.events() if abs(event.at - onset) <= NEAR],
             stop_before(self._whole.tallies, onset),
             list(mix_changes(tallies, onset, self._keys)),

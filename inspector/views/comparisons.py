@@ -96,7 +96,7 @@ def in_periods(subjects: SubjectTallies, conditions: Mapping[PeriodKind, pd.Seri
 def compared_periods(
     subjects: SubjectTallies, extremes: Extremes, scope: Mapping[str, str]
 ) -> BySubject[ComparedPeriod]:
-    """The periods that `in_periods` set, the present one first."""
+    """The periods that `in_periods` set, the present one first. `extremes` are those of the same tallies."""
     found: BySubject[ComparedPeriod] = defaultdict(list)
     scores = subjects.distributions(extremes)
     for subject, groups in subjects.groups(PART, ranked=True).items():

@@ -139,12 +139,15 @@ class PlantView:
         ]
         changes = list(map(snapshot.calendar.rota(line).day_start, settings_changes(snapshot)))
         return Backdrop(
-            span, snapshot.config.target_for(line), self._baseline(line), troubles, self.model_roll_outs(line), changes
+            span, snapshot.config.target_for(line), self._baseline(line), troubles, self.roll_outs[line], changes
         )
 
-    def model_roll_outs(self, line: str) -> list[tuple[datetime, str]]:
-        shifts = self.snapshot.shifts
-        return model_roll_outs(shifts[shifts["line"] == line]) if self.snapshot.config.source.columns.model else []
+    @cached_property
+    def roll_outs(self) -> dict[str, list[tuple[datetime, str]]]:
+        """For each line: when each model went in, and its name."""
+        if not self.snapshot.config.source.columns.model:
+            return {line: [] for line in self.snapshot.lines}
+        return {str(line): model_roll_outs(own) for line, own in self.snapshot.shifts.groupby("line", observed=True)}
 
     @cached_property
     def _last_days(self) -> dict[str, date]:
