@@ -18,7 +18,7 @@ from inspector.core.fields import FIGURES
 from inspector.history.database import open_history
 from inspector.metrics.confusion import CELLS, class_report
 from inspector.metrics.curves import Curve
-from inspector.metrics.figures import spread
+from inspector.metrics.figure_table import spread
 from inspector.metrics.weights import SHIFT
 
 Day = date | str | None

@@ -49,7 +49,7 @@ def run_job(
 
         progress("Judging the lines")
         with history.writing() as connection:
-            judgement, changes = update_alerts(snapshot := Snapshot(connection, config, now))
+            judgement, changes = update_alerts(connection, snapshot := Snapshot(connection, config, now))
             queue_notices(connection, config, changes, now)
             unresolved = [alert for alert in load_alerts(connection) if not alert.resolved]
             for warning in unknown_lines(config, snapshot.lines):

@@ -93,7 +93,8 @@ def _follow(before: Alert, finding: Finding) -> AlertChange:
     # Late truth about the time before a fix is not a relapse.
     seen_until = (before.onset, before.worsened, before.fixed_at)
     worse = finding.worsened is not None and finding.worsened > max(known for known in seen_until if known)
-    alert = replace(before, **_as_found(replace(finding, worsened=finding.worsened if worse else before.worsened)))
+    worsened = max(filter(None, (before.worsened, finding.worsened)), default=None)
+    alert = replace(before, **_as_found(replace(finding, worsened=worsened)))
     if finding.resolved is not None:
         accepted = before.accepted_at is not None and finding.resolved <= before.accepted_at
         resolution = Resolution.ACCEPTED if accepted else Resolution.RECOVERED

@@ -10,7 +10,7 @@ from inspector.analysis.snapshot import Snapshot
 from inspector.analysis.suspects import count_batches
 from inspector.core.alert import Alert, AlertChange, Resolution, State, Step
 from inspector.core.errors import ConfigError
-from inspector.history.alerts import evidence_as_json, load_alert, save_alert
+from inspector.history.alerts import evidence_as_json, save_alert
 from inspector.history.log import Event, load_state, log_event, login_name, save_state
 from inspector.rules.judge import Judgement
 from inspector.text.messages import alert_text
@@ -18,11 +18,11 @@ from inspector.text.messages import alert_text
 _RUN = "inspector"
 
 
-def update_alerts(snapshot: Snapshot) -> tuple[Judgement, list[AlertChange]]:
+def update_alerts(connection: sa.Connection, snapshot: Snapshot) -> tuple[Judgement, list[AlertChange]]:
     """Judges the lines and stores what changed. Call in a writing transaction, so that no `ack` slips in between."""
-    connection, now = snapshot.connection, snapshot.now
+    now = snapshot.now
     judgement = Judgement(snapshot, snapshot.alerts)
-    _log_targets(snapshot)
+    _log_targets(connection, snapshot)
     findings = list(judgement.findings())
     changes = reconcile(judgement.alerts, findings, snapshot.config.retired_lines, _first_run(connection, now), now)
     changes = [replace(change, alert=_with_batches(snapshot, change.alert)) for change in changes]
@@ -41,10 +41,16 @@ def update_alerts(snapshot: Snapshot) -> tuple[Judgement, list[AlertChange]]:
 
 
 def acknowledge(
-    snapshot: Snapshot, alert_id: int, who: str, note: str, fixed_at: datetime | None, accept: bool
+    connection: sa.Connection,
+    snapshot: Snapshot,
+    alert_id: int,
+    who: str,
+    note: str,
+    fixed_at: datetime | None,
+    accept: bool,
 ) -> Alert:
     """Stores a user's answer to an alert, and returns the alert as it then is."""
-    before, now = load_alert(snapshot.connection, alert_id), snapshot.now
+    before, now = snapshot.alert(alert_id), snapshot.now
     if not note.strip():
         raise ConfigError("--note is empty. Say what was found or done, for whoever reads the record.")
     if fixed_at and not before.earliest_onset <= fixed_at <= now:
@@ -61,9 +67,9 @@ def acknowledge(
     if accept:
         alert = _accepted(snapshot, alert)
     alert = _with_batches(snapshot, alert)
-    save_alert(snapshot.connection, alert)
+    save_alert(connection, alert)
     what = "accepted" if accept else "acknowledged"
-    log_event(snapshot.connection, Event(now, who, what, alert.id, _facts(before), _facts(alert)))
+    log_event(connection, Event(now, who, what, alert.id, _facts(before), _facts(alert)))
     return alert
 
 
@@ -97,7 +103,7 @@ def _first_run(connection: sa.Connection, now: datetime) -> datetime:
     return datetime.fromisoformat(first)
 
 
-def _log_targets(snapshot: Snapshot) -> None:
+def _log_targets(connection: sa.Connection, snapshot: Snapshot) -> None:
     """Logs a change in the settings that alerts are judged by."""
     own = {"recall_target", "truth", "retired", "shutdowns"}
     chosen = {
@@ -107,7 +113,7 @@ def _log_targets(snapshot: Snapshot) -> None:
         "lines": {"__all__": own},
     }
     after = snapshot.config.model_dump(mode="json", include=chosen, exclude_defaults=True, by_alias=True)  # type: ignore[arg-type]
-    if (before := load_state(snapshot.connection, "targets")) != after:
-        save_state(snapshot.connection, "targets", after)
+    if (before := load_state(connection, "targets")) != after:
+        save_state(connection, "targets", after)
         if before is not None:
-            log_event(snapshot.connection, Event(snapshot.now, login_name(), "targets", None, before, after))
+            log_event(connection, Event(snapshot.now, login_name(), "targets", None, before, after))

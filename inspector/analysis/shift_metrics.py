@@ -21,7 +21,9 @@ def refresh_shift_metrics(history: History, config: Config, now: datetime) -> No
         snapshot = Snapshot(connection, config, now)
         truths = [[line, config.truth_for(line).model_dump(mode="json")] for line in (None, *config.lines)]
         common = digest_of([truths, snapshot.never_audited])
-        withheld = {line: set(doubt.days.astype("datetime64[D]").tolist()) for line, doubt in snapshot.doubts.items()}
+        withheld = {
+            line: set(doubt.days.astype("datetime64[D]").tolist()) for line, doubt in snapshot.biased_audits.items()
+        }
         stale = {
             day: basis
             for day, stored in snapshot.days.items()

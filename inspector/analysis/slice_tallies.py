@@ -14,7 +14,7 @@ from inspector.core.codes import BREAKDOWN, DEFECT
 from inspector.core.fields import KEYS
 from inspector.history.tallies import load_scores
 from inspector.metrics.curves import Curve, curve_of
-from inspector.metrics.figures import figures
+from inspector.metrics.figure_table import figures
 from inspector.metrics.groups import Groups
 from inspector.metrics.ranking import Ranking, Scores, rank
 from inspector.metrics.weights import unit_weights

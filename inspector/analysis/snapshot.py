@@ -146,7 +146,7 @@ class Snapshot:
         return table.assign(other_escapes=table["fn"] - table["audit_escapes"], **local)
 
     @cached_property
-    def doubts(self) -> dict[str, BiasedAudit]:
+    def biased_audits(self) -> dict[str, BiasedAudit]:
         """The lines whose recall is withheld on some days."""
         return biased_audits(self._summaries, self.config.truth_for)
 
@@ -212,7 +212,7 @@ class Snapshot:
     def _flagged(self, weighed: pd.DataFrame) -> pd.DataFrame:
         """Adds what only the rest of the record can say about a shift."""
         withheld, incomplete = np.zeros((2, len(weighed)), bool)
-        for line, doubt in self.doubts.items():
+        for line, doubt in self.biased_audits.items():
             withheld |= ((weighed["line"] == line) & weighed["day"].isin(doubt.days)).to_numpy()
         if len(unread := self.set_aside[self.set_aside["reason"].isin(UNKNOWN_WORDS)]):
             keys = list(SHIFT)

@@ -75,7 +75,7 @@ def ack(
     fixed = parse_time(fixed_at, settings.zone, "--fixed-at") if fixed_at else None
     with open_history(settings) as history, history.writing() as connection:
         snapshot = Snapshot(connection, settings, clock(now, settings.zone))
-        alert = acknowledge(snapshot, alert_id, by or login_name(), note, fixed, accept)
+        alert = acknowledge(connection, snapshot, alert_id, by or login_name(), note, fixed, accept)
     print(describe(alert))
     if accept:
         print("The present level is now the baseline. The recall target still applies.")

@@ -191,7 +191,7 @@ def _audit(passes: pa.Table, trial: Trial) -> Items:
     lines = coded(passes["line"])
     for code, line in enumerate(lines.values.to_pylist()):
         truth, own = config.truth_for(line), passes.filter(lines.codes == code)
-        if truth.unverified_passes in ("good", "unknown") or line in trial.snapshot.doubts:
+        if truth.unverified_passes in ("good", "unknown") or line in trial.snapshot.biased_audits:
             continue
         audited = checked = own["truth"].to_numpy() != UNVERIFIED
         if truth.audit is not None:

@@ -79,7 +79,7 @@ def _held(snapshot: Snapshot) -> Iterator[Finding]:
 def _unfair_audits(snapshot: Snapshot) -> Iterator[Finding]:
     """One finding for each line whose recall is withheld on its newest audited day."""
     shifts = snapshot.shifts
-    for line, doubt in snapshot.doubts.items():
+    for line, doubt in snapshot.biased_audits.items():
         days = doubt.days.astype("datetime64[D]").tolist()
         last_audited = shifts.loc[(shifts["line"] == line) & (shifts["audited"] > 0), "day"].max().date()
         if not snapshot.config.line(line).retired and days[-1] >= last_audited:

@@ -28,7 +28,8 @@ def find_model_changes(shift: Ints, product: Ints, models: pd.Series) -> list[Mo
 
     Each product is followed apart, because a changeover to a product with its own model changes nothing.
     """
-    model, names = pd.factorize(models, use_na_sentinel=False)
+    model, distinct = pd.factorize(models, use_na_sentinel=False)
+    names = distinct.tolist()
     changes: list[ModelChange] = []
     if len(names) < 2:
         return changes
@@ -49,12 +50,13 @@ def model_roll_outs(rows: pd.DataFrame) -> list[tuple[datetime, str]]:
 
     Products take a model up one by one, so changes to it less than ROLL_OUT apart count once, at the first.
     """
-    shift, starts = pd.factorize(rows["start"], sort=True)
+    shift, distinct = pd.factorize(rows["start"], sort=True)
+    starts = pd.DatetimeIndex(distinct).to_pydatetime()
     roll_outs: list[tuple[datetime, str]] = []
     latest: dict[str, datetime] = {}
     for change in find_model_changes(shift, pd.factorize(rows["product"])[0], rows["model"]):
         start = starts[change.shift]
         if change.model not in latest or start - latest[change.model] >= ROLL_OUT:
-            roll_outs.append((start.to_pydatetime(), change.model))
+            roll_outs.append((start, change.model))
         latest[change.model] = start
     return roll_outs

@@ -15,7 +15,7 @@ from inspector.core.codes import Reason
 from inspector.core.figures import Figures
 from inspector.history.days import DayState
 from inspector.metrics.confusion import class_report
-from inspector.metrics.figures import spread
+from inspector.metrics.figure_table import spread
 
 _EXAMPLES = 5
 
