@@ -27,7 +27,7 @@ def judged(tmp_path_factory):
     now = datetime.fromisoformat(LAST_RUN).replace(tzinfo=config.zone)
     with open_history(config) as history, history.reading() as connection:
         snapshot = Snapshot(connection, config, now)
-        return config, now, list(Judgement(snapshot, snapshot.alerts).findings())
+        return config, now, list(Judgement(snapshot).findings())
 
 
 def test_each_type_of_evidence_has_one_row():

@@ -21,10 +21,12 @@ _RUN = "inspector"
 def update_alerts(connection: sa.Connection, snapshot: Snapshot) -> tuple[Judgement, list[AlertChange]]:
     """Judges the lines and stores what changed. Call in a writing transaction, so that no `ack` slips in between."""
     now = snapshot.now
-    judgement = Judgement(snapshot, snapshot.alerts)
+    judgement = Judgement(snapshot)
     _log_targets(connection, snapshot)
     findings = list(judgement.findings())
-    changes = reconcile(judgement.alerts, findings, snapshot.config.retired_lines, _first_run(connection, now), now)
+    if (first_run := snapshot.first_run) is None:
+        save_state(connection, "first_run", now.isoformat())
+    changes = reconcile(snapshot.alerts, findings, snapshot.config.retired_lines, first_run or now, now)
     changes = [replace(change, alert=_with_batches(snapshot, change.alert)) for change in changes]
     for change in changes:
         alert, before = change.alert, change.before
@@ -34,7 +36,7 @@ def update_alerts(connection: sa.Connection, snapshot: Snapshot) -> tuple[Judgem
             log_event(connection, Event(now, _RUN, what, alert.id, before and _facts(before), _facts(alert)))
     # The suspect window of an open alert grows with every batch, even while no new truth moves its figures.
     changed = {change.alert.id for change in changes}
-    for alert in judgement.alerts:
+    for alert in snapshot.alerts:
         if alert.id not in changed and alert.resolved is None:
             save_alert(connection, _with_batches(snapshot, alert))
     return judgement, changes
@@ -95,12 +97,6 @@ def _facts(alert: Alert) -> dict[str, object]:
     fixed_at = alert.fixed_at and alert.fixed_at.isoformat()
     said = {"state": str(alert.state), "message": alert_text(alert), "note": alert.note, "fixed_at": fixed_at}
     return said | {"evidence": evidence_as_json(alert)}
-
-
-def _first_run(connection: sa.Connection, now: datetime) -> datetime:
-    if (first := load_state(connection, "first_run")) is None:
-        save_state(connection, "first_run", first := now.isoformat())
-    return datetime.fromisoformat(first)
 
 
 def _log_targets(connection: sa.Connection, snapshot: Snapshot) -> None:

@@ -75,7 +75,7 @@ def score_extremes(selection: SliceTallies) -> Extremes:
 
 
 def regimes(selection: SliceTallies, source: Source, ends: Extremes, also: Sequence[float] = ()) -> list[Regime]:
-    """For the models last in use on each line, newest first. Needs tallies with `model` and `product`.
+    """The regimes of the models last in use on each line, newest first. Needs tallies with `model` and `product`.
 
     The cut-offs are the scores of defects, the one in use and those in `also`; higher means defect in all of them.
     """
@@ -135,7 +135,7 @@ def _obstacle(fit: _Fit, scored: bool, covered: bool, defects: float, goods: flo
 
 
 def _fits(selection: SliceTallies, ends: Extremes) -> list[_Fit]:
-    """Tries each model as a whole, then each of its products, then the shifts since the cut-off last moved."""
+    """The tallies that one cut-off fits: a whole model, or else each product, or else the shifts since it moved."""
     tallies = selection.tallies
     rejected = tallies["rejected"].to_numpy() > 0
     passes, rejects = np.where(rejected, -np.inf, ends[1]), np.where(rejected, ends[0], np.inf)

@@ -18,7 +18,7 @@ from inspector.core.errors import ConfigError, suggest
 from inspector.core.fields import KEYS
 from inspector.history import nightly_log
 from inspector.history import tallies as stored
-from inspector.history.alerts import load_alert, load_alerts
+from inspector.history.alerts import load_alerts
 from inspector.history.days import StoredDay, last_read, load_days
 from inspector.history.log import Event, load_events, load_state
 from inspector.history.tally_settings import load_tally_settings
@@ -105,7 +105,10 @@ class Snapshot:
         return load_events(self.connection, alert_id)
 
     def alert(self, alert_id: int) -> Alert:
-        return load_alert(self.connection, alert_id)
+        for alert in self.alerts:
+            if alert.id == alert_id:
+                return alert
+        raise ConfigError(f"There is no alert {alert_id}. List them with: inspector alerts --all")
 
     @property
     def first_run(self) -> datetime | None:
@@ -210,7 +213,7 @@ class Snapshot:
         ]
 
     def _flagged(self, weighed: pd.DataFrame) -> pd.DataFrame:
-        """Adds what only the rest of the record can say about a shift."""
+        """The tallies, with the flags of their shifts that only the rest of the record can give."""
         withheld, incomplete = np.zeros((2, len(weighed)), bool)
         for line, doubt in self.biased_audits.items():
             withheld |= ((weighed["line"] == line) & weighed["day"].isin(doubt.days)).to_numpy()

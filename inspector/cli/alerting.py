@@ -7,6 +7,7 @@ import typer
 
 from inspector.cli.options import DEFAULT_CONFIG, ConfigPath, Format, Line, Now, OutputFormat, Shift, clock, parse_time
 from inspector.core.errors import InspectorError
+from inspector.text.labels import NO_SERIALS
 from inspector.text.messages import alert_text
 
 if TYPE_CHECKING:
@@ -107,7 +108,7 @@ def suspects(
         containment = Containment.of(snapshot, snapshot.alert(alert_id))
         snapshot.check(Slice(shift=shift))
     units, failure = containment.hold_list()
-    table = Slice(shift=shift).of(units)
+    table = Slice(shift=shift).of(units.assign(note=units["note"].map(NO_SERIALS)))
     if form is Format.TABLE:
         start, end = (f"{at.astimezone(settings.zone):%Y-%m-%d %H:%M}" for at in (containment.start, containment.end))
         print(f"{table['units'].sum():,} units passed from {start} to {end}. For every serial, add --format csv.")

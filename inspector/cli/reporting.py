@@ -29,8 +29,8 @@ def report(
     """
     from inspector.analysis.snapshot import Slice
     from inspector.api import open_snapshot
+    from inspector.reports.detail_pages import slice_page
     from inspector.reports.folder import write_page
-    from inspector.reports.slice_page import slice_page
 
     # The page replaces the file, which must not be the config, the history or the source by a slip of the hand.
     if out.is_dir() or (out.exists() and out.suffix.lower() not in (".html", ".htm") and out.stat().st_size):

@@ -51,3 +51,11 @@ class RecallStatus(StrEnum):
     WITHHELD = "withheld"
     # Rows with unknown words are missing from the figures.
     INCOMPLETE = "incomplete"
+
+
+class NoSerials(StrEnum):
+    """Why a batch to contain is listed without its serials."""
+
+    NO_COLUMN = "no_column"
+    PURGED = "purged"
+    SOURCE_FAILED = "source_failed"

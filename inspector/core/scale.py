@@ -3,7 +3,7 @@
 from enum import StrEnum
 from typing import TypeVar, cast
 
-Scores = TypeVar("Scores")
+Value = TypeVar("Value")
 
 
 class ScoreScale(StrEnum):
@@ -12,10 +12,10 @@ class ScoreScale(StrEnum):
     DEFECT = "defect"
     GOOD = "good"
 
-    def convert(self, scores: Scores) -> Scores:
+    def convert(self, scores: Value) -> Value:
         """Turns a number, array or column from the plant's scale to ours, or back: the step is its own inverse."""
         # Adding zero turns -0.0 into 0.0, so that equal scores are stored and shown alike.
-        return cast(Scores, cast(float, scores) * (1 if self is ScoreScale.DEFECT else -1) + 0)
+        return cast(Value, cast(float, scores) * (1 if self is ScoreScale.DEFECT else -1) + 0)
 
     @property
     def rejects(self) -> str:

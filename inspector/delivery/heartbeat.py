@@ -8,7 +8,7 @@ TIMEOUT = timedelta(seconds=20)
 
 
 def beat(url: str) -> str | None:
-    """What went wrong, if anything."""
+    """Calls the address, and returns what went wrong, if anything."""
     import requests
 
     def call() -> str | None:

@@ -38,16 +38,12 @@ def queue_alert_notices(
     delete_notices(connection, [notice for notice in reminders if notice.about not in unanswered])
 
     latest, remind_before = latest_notices(connection), now - reminder_after(last_run(connection, now), now)
-    due = [
-        alert_notice(name, kind, alert, config, now)
-        for name, channel in config.alerts.channels.items()
-        for alert in alerts
-        if (
-            kind := notice_due(
-                channel, alert, steps.get(alert.id), latest.get((name, about_alert(alert))), remind_before
-            )
-        )
-    ]
+    due = []
+    for name, channel in config.alerts.channels.items():
+        for alert in alerts:
+            last = latest.get((name, about_alert(alert)))
+            if kind := notice_due(channel, alert, steps.get(alert.id), last, remind_before):
+                due.append(alert_notice(name, kind, alert, config, now))
     add_notices(connection, due)
 
 

@@ -8,7 +8,6 @@ import sqlalchemy as sa
 from pydantic import TypeAdapter
 
 from inspector.core.alert import Alert, Resolution, State
-from inspector.core.errors import ConfigError
 from inspector.core.evidence import Evidence
 from inspector.core.kinds import Kind
 from inspector.history import schema
@@ -17,13 +16,6 @@ from inspector.history import schema
 def load_alerts(connection: sa.Connection) -> list[Alert]:
     rows = connection.execute(schema.alerts.select().order_by(schema.alerts.c.id)).mappings()
     return [_alert(row) for row in rows]
-
-
-def load_alert(connection: sa.Connection, alert_id: int) -> Alert:
-    for alert in load_alerts(connection):
-        if alert.id == alert_id:
-            return alert
-    raise ConfigError(f"There is no alert {alert_id}. List them with: inspector alerts --all")
 
 
 def save_alert(connection: sa.Connection, alert: Alert) -> None:

@@ -79,7 +79,7 @@ def _source(config: Config, now: datetime, progress: Progress) -> Items:
             yield from _delay(raw, config)
         yield from _set_aside(trial)
         yield from _unmatched(raw, trial)
-        yield from (Problem(wording(finding).message) for finding in data_findings(trial.snapshot, []))
+        yield from (Problem(wording(finding).message) for finding in data_findings(trial.snapshot))
 
 
 def _history(config: Config) -> Items:

@@ -103,20 +103,14 @@ def _containment(snapshot: Snapshot, page: Page, alert: Alert) -> Section:
         columns.count("Passed units", lambda row: row.passed),
         columns.count("Known escapes", lambda row: row.known_escapes),
     ]
+    fields = ((place, "name"), *SuspectPlace._fields[1:])
     passed = formats.count(sum(row.passed for row in rows), "passed unit")
     until = "the fix" if alert.fixed_at else "recovery" if alert.resolved else "the last run"
     return Section(
         f"{places.title()} to contain",
         f"{passed} in {formats.count(len(rows), place, places)}.",
         [f"From the earliest likely onset, {start}, to {until}, {end}, in whole shifts."],
-        Table(
-            "To contain",
-            "contain",
-            shown,
-            rows,
-            ((place, "name"), *SuspectPlace._fields[1:]),
-            "those with most escapes",
-        ),
+        Table("To contain", "contain", shown, rows, fields, "those with most escapes"),
     )
 
 

@@ -61,26 +61,26 @@ def precision_recall(periods: Sequence[ComparedPeriod]) -> Plot | None:
     return _with_operating_points(plot, drawn, "recall", "precision")
 
 
-def scores_by_class(periods: Sequence[ComparedPeriod], cutoffs: Sequence[float], plant: ScoreScale) -> Plot | None:
+def scores_by_class(periods: Sequence[ComparedPeriod], cutoffs: Sequence[float], scale: ScoreScale) -> Plot | None:
     """Defects above the axis and good units below, each as a share of its class, on a root scale that shows tails."""
     if not (drawn := [(_name(period), period.scores) for period in periods if period.scores]):
         return None
-    edges = plant.convert(drawn[0][1].edges)
+    edges = scale.convert(drawn[0][1].edges)
     low, high = edges.min(), edges.max()
     places = round_places(low, high, 5)
     digits = max(3, 2 + floor(log10(max(abs(low), abs(high)) / (high - low))))
-    title = "Score" if plant is ScoreScale.DEFECT else "Score (lower means defect)"
+    title = "Score" if scale is ScoreScale.DEFECT else "Score (lower means defect)"
     x = Axis(low, high, [(place, f"{round(place, 15) + 0:,.{digits + 3}g}") for place in places], title)
     y = Axis(-1, 1, [(0.5, "Defect"), (-0.5, "Good")], "Share of each class, root scale")
     plot = Plot("Scores by class", "Histograms of the scores of defects and of good units.", x, y)
     for kind, side, role in (("defects", 1, "defects"), ("goods", -1, "goods")):
         heights = [np.sqrt(getattr(scores, kind)) for _, scores in drawn]
-        scale = side / (max(height.max() for height in heights) or 1)
-        plot.boxes(role, edges[:-1], 0, edges[1:], heights[0] * scale, drawn[0][0] if side > 0 else "")
+        stretch = side / (max(height.max() for height in heights) or 1)
+        plot.boxes(role, edges[:-1], 0, edges[1:], heights[0] * stretch, drawn[0][0] if side > 0 else "")
         if len(drawn) > 1:
-            plot.line("before", edges.repeat(2)[1:-1], heights[1].repeat(2) * scale, drawn[1][0])
+            plot.line("before", edges.repeat(2)[1:-1], heights[1].repeat(2) * stretch, drawn[1][0])
     plot.line("axis", [low, high], 0)
-    inside = [cutoff for cutoff in map(plant.convert, cutoffs) if low <= cutoff <= high]
+    inside = [cutoff for cutoff in map(scale.convert, cutoffs) if low <= cutoff <= high]
     plot.segments("event", inside, -1, inside, 1, "Cut-off in use")
     return plot
 

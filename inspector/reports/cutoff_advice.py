@@ -43,7 +43,7 @@ class CutoffWords:
     """Words the cut-offs of one regime on the plant's own scale."""
 
     cutoffs: Cutoffs
-    plant: ScoreScale
+    scale: ScoreScale
 
     def text(self, outcome: Outcome) -> str:
         """The cut-off, short enough to type in, yet rejecting exactly the same defects."""
@@ -57,11 +57,11 @@ class CutoffWords:
             if not len(below) or float(rounded) > below[0]:
                 exact = rounded
             places += 1
-        shown = self.plant.convert(exact).normalize()
+        shown = self.scale.convert(exact).normalize()
         return f"{shown + 0:f}" if abs(shown.adjusted()) < 15 else f"{shown:e}"
 
     def rule(self, outcome: Outcome) -> str:
-        return f"{self.text(outcome)} or {self.plant.rejects}"
+        return f"{self.text(outcome)} or {self.scale.rejects}"
 
     def effect(self, outcome: Outcome) -> str:
         return (
@@ -174,7 +174,7 @@ def _table(title: str, stem: str, words: CutoffWords, named: Mapping[Outcome | N
     outcomes = falling(*words.cutoffs.landmarks(), *named)
     # By row: the outcome with its threshold on the plant's scale, as the CSV gives it.
     labels = {
-        replace(one, threshold=words.plant.convert(one.threshold)): Cell(
+        replace(one, threshold=words.scale.convert(one.threshold)): Cell(
             words.text(one), "in use" if one.in_use else named.get(one, "")
         )
         for one in outcomes
@@ -188,7 +188,7 @@ def _table(title: str, stem: str, words: CutoffWords, named: Mapping[Outcome | N
         ]
 
     shown: list[Column[Outcome]] = [
-        Column("Cut-off", lambda row: labels[row], f"reject at or {words.plant.rejects}", "t"),
+        Column("Cut-off", lambda row: labels[row], f"reject at or {words.scale.rejects}", "t"),
         Column(columns.RECALL.head, columns.recall_cell, columns.RECALL.subhead, "r"),
         *barred("Escapes", "escapes", lambda row: row.escapes),
         *barred("False calls", "false_calls", lambda row: row.false_calls),

@@ -15,8 +15,8 @@ from inspector.history.nightly_log import note_drawn
 from inspector.history.tally_settings import digest_of
 from inspector.reports import nightly
 from inspector.reports.alert_page import alert_page
+from inspector.reports.detail_pages import line_page
 from inspector.reports.folder import publishing
-from inspector.reports.line_page import line_page
 from inspector.reports.plant_page import plant_page
 from inspector.reports.render import Page
 from inspector.rules.recall import RecallJudgement

@@ -74,10 +74,8 @@ def batch_table(batches: Sequence[BatchFigures], with_line: bool, since: date | 
     shown.append(Column("Last day", lambda row: columns.day_cell(row.last), kind="t"))
     shown += [columns.UNITS, *columns.OUTCOME, columns.UNSETTLED]
     fields = ("line", "batch", "first", "last", *columns.COUNT_FIELDS)
-    title, order = (
-        f"Batches since {formats.long_day(since)}" if since else "Batches",
-        "those with escapes, then the newest",
-    )
+    title = f"Batches since {formats.long_day(since)}" if since else "Batches"
+    order = "those with escapes, then the newest"
     return Table(title, "batches", shown, rows, fields, order, priority=lambda row: row.figures.fn > 0)
 
 

@@ -1,12 +1,13 @@
 """The nightly report: one printable file for each production day, drawn once."""
 
-import re
+from contextlib import suppress
 from datetime import date
 
 from inspector.analysis.keyed_figures import ShiftFigures
 from inspector.analysis.snapshot import Slice
 from inspector.config import Config
-from inspector.reports import columns, listings
+from inspector.reports import columns
+from inspector.reports.listings import LINE, SHIFT, escape_table, set_aside_table
 from inspector.reports.plant_words import day_notes, headline
 from inspector.reports.render import Page
 from inspector.reports.settings import settings_in_force
@@ -19,28 +20,19 @@ from inspector.views.day_view import DayView
 from inspector.views.plant_view import PlantView
 from inspector.views.summaries import set_aside
 
-_FILE = re.compile(r"(\d{4}-\d\d-\d\d)\.html")
-
 
 def archived(config: Config) -> set[date]:
+    """The days that have a nightly report."""
     found = set()
-    for path in (config.report_folder / NIGHTLY_FOLDER).glob("*.html"):
-        try:
-            found |= {date.fromisoformat(match[1])} if (match := _FILE.fullmatch(path.name)) else set()
-        except ValueError:
-            continue
+    for path in (config.report_folder / NIGHTLY_FOLDER).glob("????-??-??.html"):
+        with suppress(ValueError):
+            found.add(date.fromisoformat(path.stem))
     return found
 
 
 def nightly_page(plant: PlantView, view: DayView) -> str:
     snapshot, config, day = plant.snapshot, plant.snapshot.config, view.day
-    shown: list[Column[ShiftFigures]] = [
-        listings.LINE,
-        listings.SHIFT,
-        columns.UNITS,
-        *columns.OUTCOME,
-        columns.UNSETTLED,
-    ]
+    shown: list[Column[ShiftFigures]] = [LINE, SHIFT, columns.UNITS, *columns.OUTCOME, columns.UNSETTLED]
     alerts = formats.count(len(view.open_alerts), "open alert") if view.open_alerts else "No open alerts"
     confirmed = formats.count(len(view.escapes), "escape") if view.escapes else "No escapes"
     lines = list(plant.lines.values()) if view.is_latest else []
@@ -52,10 +44,10 @@ def nightly_page(plant: PlantView, view: DayView) -> str:
         summary=f"{alerts}. {confirmed} confirmed."
         if view.is_latest and view.open_alerts
         else f"{confirmed} confirmed.",
-        escapes=listings.escape_table(view.escapes, with_line=True),
+        escapes=escape_table(view.escapes, with_line=True),
         shifts=Table("Shifts", "shifts", shown, view.shifts, ("line", "day", "shift", *columns.COUNT_FIELDS)),
         lines=lines,
-        set_aside=listings.set_aside_table(set_aside(snapshot, Slice(first=day, last=day), undated=False)),
+        set_aside=set_aside_table(set_aside(snapshot, Slice(first=day, last=day), undated=False)),
         coverage=coverage_notes(view.total, bool(config.source.columns.score)) if view.total else [],
         notes=day_notes(snapshot, day, day),
         settings=settings_in_force(config, day),

@@ -11,7 +11,7 @@ from inspector.core.arrays import Floats
 from inspector.core.codes import RecallStatus
 from inspector.reports.plot import Axis, Label, Plot, share_axis
 from inspector.text import formats
-from inspector.views.timeline import Backdrop, FiguresOverTime
+from inspector.views.slice_view import Backdrop, FiguresOverTime
 
 # Each label takes a line above the chart.
 _LABEL_LINES = 4

@@ -1,6 +1,6 @@
 """The `data` rule: rows that could not be read, were lost, or contradict the config."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from datetime import date
 
@@ -8,7 +8,6 @@ import pandas as pd
 
 from inspector.analysis.snapshot import Snapshot
 from inspector.config.setting_types import plain_word
-from inspector.core.alert import Alert
 from inspector.core.codes import FAULTS, UNKNOWN_WORDS, Reason
 from inspector.core.evidence import DataProblem, LostRows, SetAsideRows, UnfairAudit, UnseenAudit
 from inspector.core.finding import Finding
@@ -20,10 +19,10 @@ _WORSE = 10
 _EXAMPLES = 6
 
 
-def data_findings(snapshot: Snapshot, alerts: Sequence[Alert]) -> list[Finding]:
-    """The problems that the rows have now. `alerts` say what has been reported of them before."""
+def data_findings(snapshot: Snapshot) -> list[Finding]:
+    """The problems that the rows have now. The stored alerts say what has been reported of them before."""
     found = [*_set_aside(snapshot), *_held(snapshot), *_unfair_audits(snapshot), *_unseen_audit(snapshot)]
-    return [_continued(snapshot, finding, alerts) for finding in found]
+    return [_continued(snapshot, finding) for finding in found]
 
 
 def _finding(snapshot: Snapshot, topic: str, line: str | None, since: date | None, problem: DataProblem) -> Finding:
@@ -33,9 +32,9 @@ def _finding(snapshot: Snapshot, topic: str, line: str | None, since: date | Non
     return Finding(evidence=evidence, line=line, topic=topic, onset=onset, earliest_onset=onset, detected=onset)
 
 
-def _continued(snapshot: Snapshot, finding: Finding, alerts: Sequence[Alert]) -> Finding:
+def _continued(snapshot: Snapshot, finding: Finding) -> Finding:
     """The finding with the dates of its open alert, and marked as worse if it has grown or taken in a new name."""
-    for alert in alerts:
+    for alert in snapshot.alerts:
         before, now = alert.evidence, finding.evidence
         is_same = alert.topic == finding.topic and alert.resolved is None
         if is_same and isinstance(before, DataProblem) and isinstance(now, DataProblem):

@@ -24,7 +24,6 @@ class Judgement:
     """What the rules make of the history, given what users have accepted on the stored alerts."""
 
     snapshot: Snapshot
-    alerts: Sequence[Alert]
     # The shifts that have ended, by the id of their rota, since most lines share one.
     _ended: dict[int, pd.DataFrame] = field(default_factory=dict, init=False)
 
@@ -34,24 +33,24 @@ class Judgement:
         for record in self._records:
             for rule in rules:
                 yield from rule(record)
-        yield from data_findings(self.snapshot, self.alerts)
+        yield from data_findings(self.snapshot)
 
     @cached_property
     def recall(self) -> dict[str, RecallJudgement]:
-        """For each line that is not retired. Pages draw its baseline."""
+        """The recall findings and baseline of each line that is not retired."""
         config = self.snapshot.config
         return {
             record.line: judge_recall(
                 record,
                 target=config.target_for(record.line),
                 false_alerts_per_year=config.alerts.false_alerts_per_year,
-                accepted=_accepted(record, [alert for alert in self.alerts if alert.traits.judges_recall]),
+                accepted=_accepted(record, [alert for alert in self.snapshot.alerts if alert.traits.judges_recall]),
             )
             for record in self._records
         }
 
     def _recall_and_reject_rate(self, record: Record) -> list[Finding]:
-        rates = reject_rate_findings(record, _accepted(record, self.alerts))
+        rates = reject_rate_findings(record, _accepted(record, self.snapshot.alerts))
         return merge_collapses(self.recall[record.line].findings, rates)
 
     def _no_data(self, record: Record) -> list[Finding]:

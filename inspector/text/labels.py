@@ -1,6 +1,6 @@
 """The words for codes."""
 
-from inspector.core.codes import Reason
+from inspector.core.codes import NoSerials, Reason
 
 REASONS = {
     Reason.EXCLUDED: "left out by `exclude`",
@@ -12,4 +12,9 @@ REASONS = {
     Reason.NO_VERDICT: "no verdict",
     Reason.UNKNOWN_VERDICT: "an unknown word for the verdict",
     Reason.UNKNOWN_TRUTH: "an unknown word for the truth",
+}
+NO_SERIALS = {
+    NoSerials.NO_COLUMN: "no `unit` column",
+    NoSerials.PURGED: "serials purged from the source",
+    NoSerials.SOURCE_FAILED: "source not available",
 }

@@ -25,7 +25,7 @@ from inspector.views.comparisons import (
 )
 from inspector.views.onset_changes import NEAR, OnsetChanges, audit_change, mix_changes, stop_before
 from inspector.views.plant_view import PlantView, trouble_end
-from inspector.views.timeline import CHART_POINTS, POOLED_POINTS, FiguresOverTime
+from inspector.views.slice_view import CHART_POINTS, POOLED_POINTS, FiguresOverTime
 
 
 @dataclass(frozen=True)
@@ -36,20 +36,20 @@ class AlertView:
 
     @classmethod
     def of(cls, plant: PlantView, alert: Alert) -> "AlertView | None":
-        """None unless the alert is about a stretch of a line that the history holds."""
+        """The view, or None unless the alert is about a stretch of a line that the history holds."""
         if alert.line is None or alert.line not in plant.snapshot.lines or alert.traits.is_about_rows:
             return None
         return cls(plant, alert, alert.line)
 
     @cached_property
     def scope(self) -> dict[str, str]:
-        """The shift or product that the trouble is confined to."""
+        """The shift or product that the trouble is confined to, by key."""
         names = {"shift": self.alert.evidence.shift, "product": self.alert.evidence.product}
         return {key: name for key, name in names.items() if name is not None}
 
     @cached_property
     def periods(self) -> list[ComparedPeriod]:
-        """Since the onset, then before it, as far as the line ran in them."""
+        """The periods since the onset and before it, as far as the line ran in them."""
         inside = self._scoped.where(self._scoped.tallies[PART] != PeriodKind.LEFT_OUT)
         return compared_periods(inside, inside.extremes, self.scope)[""] if len(inside.tallies) else []
 
@@ -59,7 +59,7 @@ class AlertView:
 
     @cached_property
     def regime(self) -> Regime | None:
-        """The one with most defects since the onset, for an alert that lets scored defects through."""
+        """The regime with most defects since the onset, for an alert that lets scored defects through."""
         source, since = self.plant.snapshot.config.source, _since(self._scoped)
         if not (source.columns.score and self.alert.lets_defects_through and len(since.tallies)):
             return None

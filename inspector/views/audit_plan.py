@@ -64,7 +64,7 @@ def plan_audit(total: Figures, shifts: int, mark: float) -> AuditPlan:
 
 
 def plan_line_audit(line: LineView, total: Figures) -> AuditPlan | None:
-    """None for a line that is not short of truth. `total` is that of the whole window."""
+    """The plan for a line that is short of truth, or else None. `total` is that of the whole window."""
     state, facts = line.state, line.facts
     if state is LineState.RETIRED or not (state in _STATES_SHORT_OF_TRUTH or total.status in _UNKNOWN_RECALL):
         return None

@@ -69,7 +69,7 @@ def compared_keys(config: Config) -> list[str]:
 
 
 def breakdown(key: str, number: int, groups: Sequence[GroupFigures]) -> Breakdown | None:
-    """None if there is nothing to compare."""
+    """The groups of one key, with their clearest differences. None if there is nothing to compare."""
     groups = [one for one in groups if key != "defect_type" or one.figures.tp + one.figures.fn]
     if len(groups) < 2 or not any(one.figures.tp + one.figures.fp + one.figures.fn + one.figures.tn for one in groups):
         return None
@@ -87,7 +87,7 @@ def breakdown(key: str, number: int, groups: Sequence[GroupFigures]) -> Breakdow
 
 
 def in_periods(subjects: SubjectTallies, conditions: Mapping[PeriodKind, pd.Series | np.ndarray]) -> SubjectTallies:
-    """Sets PART to the first period whose condition a tally meets, or else to LEFT_OUT."""
+    """The tallies, with PART set to the first period whose condition each meets, or else to LEFT_OUT."""
     kinds = list(PeriodKind)
     codes = np.select(list(conditions.values()), list(map(kinds.index, conditions)), kinds.index(PeriodKind.LEFT_OUT))
     return subjects.having(PART, pd.Categorical.from_codes(codes, pd.Index([kind.value for kind in kinds])))

@@ -14,7 +14,7 @@ from inspector.analysis.suspects import PLACE, suspect_batches, suspect_window
 from inspector.config import Config, Words
 from inspector.core.alert import Alert
 from inspector.core.arrow_text import as_text, trimmed
-from inspector.core.codes import DEFECT, GOOD
+from inspector.core.codes import DEFECT, GOOD, NoSerials
 from inspector.core.errors import ConfigError, InspectorError
 from inspector.shifts import Calendar, to_micros
 from inspector.source.column_map import wanted_fields
@@ -57,7 +57,7 @@ class Containment:
         return cls(snapshot.config, snapshot.calendar, snapshot.now, alert.line, start, end, batches)
 
     def places(self) -> list[SuspectPlace]:
-        """Those with most escapes first."""
+        """The batches or shifts to contain, those with most escapes first."""
         groups = self.batches.groupby(["batch"] if self.config.source.columns.batch else ["day", "shift"], sort=False)
         days, sums = groups["day"], groups[["passed", "escapes"]].sum()
         first, last = ([day.date() for day in ends] for ends in (days.min(), days.max()))
@@ -67,64 +67,60 @@ class Containment:
     def hold_list(self) -> tuple[pd.DataFrame, InspectorError | None]:
         """Every unit to hold, in SUSPECT_FIELDS, and the error if the source failed and only batches are listed."""
         if not self.config.source.columns.unit:
-            return _listed(self, None, "no `unit` column"), None
+            return self._listed(None, NoSerials.NO_COLUMN), None
         try:
-            return _listed(self, _passed_units(self), "serials purged from the source"), None
+            return self._listed(self._passed_units(), NoSerials.PURGED), None
         except InspectorError as error:
-            return _listed(self, None, "source not available"), error
+            return self._listed(None, NoSerials.SOURCE_FAILED), error
+
+    def _passed_units(self) -> pd.DataFrame:
+        """Every unit that the source shows as passed in the window, on any attempt."""
+        config, calendar, line = self.config, self.calendar, self.line
+        start, end, now, reader = self.start, self.end, self.now, reader_for(config)
+        skip = [(start - timedelta(days=3650), start), (end + _INSTANT, max(now, end + _INSTANT))]
+        cleaner, parts = Cleaner(_accepting_any_word(config), calendar, now), []
+        with open_rows(reader, config, ReadRequest(wanted_fields(config.source), skip)) as chunks:
+            for rows in cleaner.clean(chunks):
+                time = rows["time"].to_numpy()
+                inside = (time >= to_micros(start)) & (time < to_micros(end)) & (rows["rejected"].to_numpy() == 0)
+                rows = rows.filter(inside & np.asarray(pc.equal(rows["line"], line)))
+                present, blank = rows.schema.names, pa.repeat("", rows.num_rows)
+                texts = {name: trimmed(as_text(rows[name])) if name in present else blank for name in ("batch", "unit")}
+                numbers = {name: rows[name] for name in ("time", "day", "place", "score", "truth")}
+                parts.append(pa.table(numbers | texts))
+        if not sum(map(len, parts)):
+            return pd.DataFrame(columns=[*PLACE, "unit", "time", "score", "truth"])
+        units: pd.DataFrame = pa.concat_tables(parts).to_pandas().sort_values(["time", "unit"])
+        units = units[~units.duplicated(["day", "batch", "unit"]) | (units["unit"] == "")]
+        days = pd.to_datetime(units["day"] - datetime(1970, 1, 1).toordinal(), unit="D").astype("datetime64[s]")
+        names = {
+            (day, place): shift.name
+            for day in days.unique()
+            for place, shift in enumerate(calendar.rota(line).shifts(day.date()))
+        }
+        return units.assign(
+            day=days,
+            shift=pd.MultiIndex.from_arrays([days, units["place"]]).map(names),
+            time=pd.to_datetime(units["time"], unit="us", utc=True).dt.tz_convert(config.zone),
+            score=config.source.scale.convert(units["score"]),
+            truth=units["truth"].map({DEFECT: "defect", GOOD: "good"}),
+        ).drop(columns="place")
+
+    def _listed(self, units: pd.DataFrame | None, why: NoSerials) -> pd.DataFrame:
+        """A row for each unit, and one for each batch whose serials are missing, with `why` as its note."""
+        batches, parts = self.batches, []
+        missing = batches.set_index(PLACE)["passed"]
+        if units is not None and len(units):
+            listed = units.groupby(PLACE).size().reindex(missing.index, fill_value=0)
+            # The history counts whole shifts, so a shift that the fix cuts short is expected to list fewer.
+            cut_short = (batches["end"] > self.end).to_numpy() & batches["day"].isin(units["day"]).to_numpy()
+            missing = (missing - listed)[~cut_short]
+            parts.append(units.assign(units=1))
+        parts.insert(0, missing[missing > 0].rename("units").reset_index().assign(note=why))
+        return pd.concat(parts, ignore_index=True).assign(line=self.line).reindex(columns=list(SUSPECT_FIELDS))
 
 
-def _passed_units(suspects: Containment) -> pd.DataFrame:
-    """Every unit that the source shows as passed in the window, on any attempt."""
-    config, calendar, line = suspects.config, suspects.calendar, suspects.line
-    start, end, now, reader = suspects.start, suspects.end, suspects.now, reader_for(config)
-    skip = [(start - timedelta(days=3650), start), (end + _INSTANT, max(now, end + _INSTANT))]
-    cleaner, parts = Cleaner(_doubting_nothing(config), calendar, now), []
-    with open_rows(reader, config, ReadRequest(wanted_fields(config.source), skip)) as chunks:
-        for rows in cleaner.clean(chunks):
-            time = rows["time"].to_numpy()
-            inside = (time >= to_micros(start)) & (time < to_micros(end)) & (rows["rejected"].to_numpy() == 0)
-            rows = rows.filter(inside & np.asarray(pc.equal(rows["line"], line)))
-            blank = pa.repeat("", rows.num_rows)
-            texts = {
-                name: trimmed(as_text(rows[name])) if name in rows.schema.names else blank for name in ("batch", "unit")
-            }
-            parts.append(pa.table({name: rows[name] for name in ("time", "day", "place", "score", "truth")} | texts))
-    if not sum(map(len, parts)):
-        return pd.DataFrame(columns=[*PLACE, "unit", "time", "score", "truth"])
-    units: pd.DataFrame = pa.concat_tables(parts).to_pandas().sort_values(["time", "unit"])
-    units = units[~units.duplicated(["day", "batch", "unit"]) | (units["unit"] == "")]
-    days = pd.to_datetime(units["day"] - datetime(1970, 1, 1).toordinal(), unit="D").astype("datetime64[s]")
-    names = {
-        (day, place): shift.name
-        for day in days.unique()
-        for place, shift in enumerate(calendar.rota(line).shifts(day.date()))
-    }
-    return units.assign(
-        day=days,
-        shift=pd.MultiIndex.from_arrays([days, units["place"]]).map(names),
-        time=pd.to_datetime(units["time"], unit="us", utc=True).dt.tz_convert(config.zone),
-        score=config.source.scale.convert(units["score"]),
-        truth=units["truth"].map({DEFECT: "defect", GOOD: "good"}),
-    ).drop(columns="place")
-
-
-def _listed(suspects: Containment, units: pd.DataFrame | None, why: str) -> pd.DataFrame:
-    """A row for each unit, and one for each batch whose serials are missing, with `why` as its note."""
-    batches = suspects.batches
-    missing = batches.set_index(PLACE)["passed"]
-    if units is not None and len(units):
-        listed = units.groupby(PLACE).size().reindex(missing.index, fill_value=0)
-        # The history counts whole shifts, so a shift that the fix cuts short is expected to list fewer.
-        cut_short = (batches["end"] > suspects.end).to_numpy() & batches["day"].isin(units["day"]).to_numpy()
-        missing = (missing - listed)[~cut_short]
-    parts = [missing[missing > 0].rename("units").reset_index().assign(note=why)]
-    if units is not None and len(units):
-        parts.append(units.assign(units=1))
-    return pd.concat(parts, ignore_index=True).assign(line=suspects.line).reindex(columns=list(SUSPECT_FIELDS))
-
-
-def _doubting_nothing(config: Config) -> Config:
+def _accepting_any_word(config: Config) -> Config:
     """The config with every unknown word given a meaning, since none is a reason to leave a unit off the list."""
 
     def with_other(words: Words, meaning: str) -> Words:

@@ -39,7 +39,7 @@ def days_due(snapshot: Snapshot, drawn: Collection[date]) -> list[date]:
 
 
 def day_views(plant: PlantView, days: Sequence[date], drawn: Collection[date]) -> Iterator[DayView]:
-    """`drawn` are the days that earlier runs reported on."""
+    """A view of each of `days`. `drawn` are the days that earlier runs reported on."""
     snapshot = plant.snapshot
     for _, run in groupby(days, lambda day: day.toordinal() // _DAYS_AT_ONCE):
         some = list(run)

@@ -36,6 +36,7 @@ class OnsetChanges:
 
 
 def stop_before(tallies: pd.DataFrame, onset: datetime) -> timedelta | None:
+    """How long the line had stood still, if the onset follows a long stop."""
     earlier = tallies.loc[tallies["start"] < onset, "end"]
     if earlier.empty or not (tallies["start"] == onset).any():
         return None

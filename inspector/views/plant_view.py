@@ -19,9 +19,8 @@ from inspector.shifts import ONE_DAY, from_micros
 from inspector.text.formats import in_counting_order
 from inspector.views.comparisons import compared_keys
 from inspector.views.line_state import LineFacts, LineState, line_state
-from inspector.views.slice_view import SliceView
+from inspector.views.slice_view import Backdrop, SliceView
 from inspector.views.summaries import settings_changes
-from inspector.views.timeline import Backdrop
 
 
 def trouble_end(alert: Alert) -> datetime | None:
@@ -83,7 +82,7 @@ class PlantView:
 
     @cached_property
     def unresolved(self) -> list[Alert]:
-        """The most urgent first."""
+        """The alerts that have not ended, the most urgent first."""
         found = (alert for alert in self.snapshot.alerts if not alert.resolved)
         return sorted(
             found, key=lambda alert: (alert.state is not State.OPEN, not alert.lets_defects_through, alert.id)
@@ -103,7 +102,7 @@ class PlantView:
 
     @cached_property
     def lines(self) -> dict[str, LineView]:
-        """The most urgent first."""
+        """Each line with its state, the most urgent first."""
         snapshot, subjects = self.snapshot, self.window.subjects
         tallies = subjects.tallies
         repaired = np.ones(len(tallies), bool)

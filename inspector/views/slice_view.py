@@ -1,18 +1,20 @@
 """Everything about one slice of the history: for each of its lines, or for all as one."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from inspector.analysis.keyed_figures import BatchFigures, GroupFigures, PeriodFigures, ShiftFigures
+from inspector.analysis.keyed_figures import BatchFigures, GroupFigures, PeriodFigures, ShiftFigures, TimedFigures
 from inspector.analysis.regimes import Regime, regimes
 from inspector.analysis.slice_tallies import SliceTallies, column_of
 from inspector.analysis.snapshot import Escape, Slice, Snapshot, escapes_in
 from inspector.analysis.subject_tallies import SUBJECT, BySubject, SubjectTallies, by_subject
+from inspector.core.alert import Alert
 from inspector.core.figures import Figures
 from inspector.views.comparisons import (
     Breakdown,
@@ -24,11 +26,37 @@ from inspector.views.comparisons import (
     in_periods,
 )
 from inspector.views.summaries import SetAsideSummary, set_aside
-from inspector.views.timeline import CHART_POINTS, POOLED_POINTS, Backdrop, FiguresOverTime
 
+# A chart has no room for more shifts than this. Beyond it, a point stands for a run of days.
+CHART_POINTS = 190
+POOLED_POINTS = 10
 _LATELY = timedelta(days=7)
 # Keeps memory flat however small the batches are.
 BATCH_TALLIES_IN_MEMORY = 60_000
+
+
+@dataclass(frozen=True)
+class Backdrop:
+    """What figures over time are drawn against."""
+
+    # Set where the chart must reach beyond the data, so that a silence shows.
+    span: tuple[datetime, datetime] | None = None
+    target: float | None = None
+    # By the start of each shift.
+    baseline: pd.Series | None = None
+    # Each alert, and where its trouble ends.
+    troubles: Sequence[tuple[Alert, datetime]] = ()
+    models: Sequence[tuple[datetime, str]] = ()
+    settings_changes: Sequence[datetime] = ()
+
+
+@dataclass(frozen=True)
+class FiguresOverTime:
+    # Shifts, or runs of days where shifts are too many.
+    points: Sequence[TimedFigures]
+    # Longer runs of days.
+    pooled: Sequence[PeriodFigures]
+    backdrop: Backdrop
 
 
 @dataclass(frozen=True)

@@ -61,7 +61,7 @@ def class_summaries(total: Figures) -> list[ClassSummary]:
 
 
 def set_aside(snapshot: Snapshot, part: Slice, undated: bool = True) -> list[SetAsideSummary]:
-    """By reason, the commonest first. `undated` takes in the rows that have no day. No such row has a batch."""
+    """The rows set aside by reason, the commonest first, whatever the batch. `undated` takes in those with no day."""
     aside = Slice(part.line, part.shift).of(snapshot.set_aside)
     if aside.empty:
         return []

@@ -1,24 +1,68 @@
-"""The body that a line page and a slice page share."""
+"""The line page and the slice page, which share a body: how is it doing, and what should change?"""
 
 from collections.abc import Sequence
 
+from inspector.analysis.snapshot import Slice, Snapshot
 from inspector.metrics.cutoffs import Cutoffs
 from inspector.reports import curve_charts, listings
 from inspector.reports.cutoff_advice import cutoff_section
+from inspector.reports.plant_words import day_notes
 from inspector.reports.render import Page
 from inspector.reports.side_by_side import side_by_side
 from inspector.reports.tables import Section
 from inspector.reports.timelines import over_time
-from inspector.reports.truth import coverage_notes
+from inspector.reports.truth import audit_section, coverage_notes
+from inspector.text import formats
+from inspector.views.audit_plan import plan_line_audit, shifts_to_see_a_drop
 from inspector.views.comparisons import ComparedPeriod
-from inspector.views.slice_view import SliceView
-from inspector.views.timeline import Backdrop
+from inspector.views.plant_view import LineView, PlantView
+from inspector.views.report_view import report_view
+from inspector.views.slice_view import Backdrop, SliceView
 
 # The advice on one cut-off, with its table, is about as long as this many rows.
 _ROWS_OF_ADVICE = 30
 
 
-def detail_context(
+def line_page(plant: PlantView, page: Page, line: LineView, periods: Sequence[ComparedPeriod]) -> str:
+    """The page of one line. `periods` are the present and the baseline of an open alert, if there is one."""
+    detail, plan, delay = None, None, None
+    if total := plant.window.totals.get(line.name):
+        detail = _detail(page, plant.window, line.name, plant.backdrop(line.name, plant.span), periods)
+        plan = plan_line_audit(line, total)
+        delay = shifts_to_see_a_drop(total, len(line.facts.shifts), page.config.alerts.false_alerts_per_year)
+    return page.render(
+        "line.html",
+        plant=plant,
+        line=line,
+        detail=detail,
+        audit=plan and audit_section(plan),
+        shifts_to_see_a_drop=delay,
+        notes=day_notes(plant.snapshot, plant.first, plant.last),
+        resolved=[alert for alert in plant.snapshot.alerts[::-1] if alert.line == line.name and alert.resolved],
+    )
+
+
+def slice_page(snapshot: Snapshot, part: Slice) -> str:
+    """One self-contained page for any slice, down to a shift or a batch."""
+    view, page = report_view(snapshot, part), Page(snapshot.config, snapshot.now, "report")
+    names = (
+        formats.line_name(view.lines[0]) if len(view.lines) == 1 else f"{len(view.lines)} lines",
+        part.shift is not None and formats.shift_title(part.shift),
+        part.batch is not None and f"batch {formats.name(part.batch)}",
+    )
+    return page.render(
+        "slice.html",
+        title=", ".join(name for name in names if name),
+        days=formats.day_range(view.first, view.last),
+        alerts=view.alerts[::-1],
+        detail=_detail(page, view.whole, "", view.backdrop),
+        audit=view.audit and audit_section(view.audit),
+        shifts_to_see_a_drop=None,
+        notes=day_notes(snapshot, view.first, view.last),
+    )
+
+
+def _detail(
     page: Page, view: SliceView, subject: str, backdrop: Backdrop, periods: Sequence[ComparedPeriod] = ()
 ) -> dict[str, object]:
     """What `detail.html` shows. `periods` replace the usual two, the last days and the baseline, in the curves."""
