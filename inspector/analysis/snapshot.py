@@ -115,7 +115,7 @@ class Snapshot:
         noted = load_state(self.connection, "first_run")
         return datetime.fromisoformat(noted) if noted else None
 
-    def report_drawn_at(self, day: date) -> datetime | None:
+    def report_drawn_at(self, day: date) -> datetime:
         return nightly_log.drawn_at(self.connection, day, self.calendar.plant.day_start(day + ONE_DAY))
 
     def news_since(self, moment: datetime) -> tuple[date | None, set[int]]:

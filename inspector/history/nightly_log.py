@@ -16,15 +16,18 @@ def note_drawn(connection: sa.Connection, days: Collection[date], now: datetime)
     save_state(connection, _DRAWN, (load_state(connection, _DRAWN) or {}) | {str(day): now.isoformat() for day in days})
 
 
-def drawn_at(connection: sa.Connection, day: date, day_end: datetime) -> datetime | None:
-    """When a day's report was drawn. With no note of that, it was by the first run to draw any after the day."""
+def drawn_at(connection: sa.Connection, day: date, day_end: datetime) -> datetime:
+    """When a day's report was drawn. With no note of that, as in a restored history, the earliest it can have been.
+
+    Erring early may list an escape twice, where erring late would leave it out of every report.
+    """
     if noted := (load_state(connection, _DRAWN) or {}).get(str(day)):
         return datetime.fromisoformat(noted)
     runs = schema.runs.c
     started: datetime | None = connection.scalar(
         sa.select(sa.func.min(runs.started_at)).where(runs.nightly_reports > 0, runs.started_at >= day_end)
     )
-    return started
+    return started or day_end
 
 
 def oldest_day_confirmed_after(connection: sa.Connection, moment: datetime) -> date | None:

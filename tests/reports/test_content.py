@@ -130,3 +130,14 @@ def test_a_report_goes_down_to_one_shift_or_one_batch(drawn, tmp_path):
         assert f'data-field="units">{plant.total(*part)["units"]}<' in (tmp_path / "page.html").read_text("utf-8")
     assert "no units in this slice" in plant.cli("report", "--batch", "none", expect=2).stderr
     assert "will not be replaced" in plant.cli("report", "--out", plant.config_path, expect=2).stderr
+
+
+def test_after_a_restore_of_the_history_a_late_escape_still_reaches_a_report(plant):
+    rows, history = simulate(days=5, audit=0.5), plant.folder / "history.db"
+    plant.load(rows).run(now="2026-03-04 06:30", report=True)
+    backup = history.read_bytes()
+    plant.run(now="2026-03-05 06:30", report=True)
+    history.write_bytes(backup)
+    late = rows.index[rows["truth"].isna()][0]
+    plant.load(rows.assign(truth=rows["truth"].mask(rows.index == late, "NG"))).run(now="2026-03-06 06:30", report=True)
+    assert rows["unit"][late] in text_of(plant, "nightly/2026-03-05.html")
