@@ -44,7 +44,11 @@ def coverage(case: Case, trials: int) -> float:
         pd.DataFrame({"day": trial, "shift": shift, "rejected": rejected, "truth": truth, "units": units.ravel()})
         for rejected, truth, units in cells
     )
-    tallies = tallies[tallies["units"] > 0].assign(line="", truth_source="", end=NOW).reset_index(drop=True)
+    tallies = (
+        tallies[tallies["units"] > 0]
+        .assign(line="", station="", truth_source="", ignored=False, end=NOW)
+        .reset_index(drop=True)
+    )
     weighed = weigh(tallies.astype({"line": "category", "truth_source": "category"}), lambda _: Truth(), NOW)
     table = confusion(weighed, Groups.by(weighed, ["day"])).dropna(subset="recall")
     return float(((table["recall_low"] <= case.recall) & (case.recall <= table["recall_high"])).mean())

@@ -14,7 +14,7 @@ from inspector.analysis.snapshot import Slice, Snapshot
 from inspector.config import Config, load_config, parse_config
 from inspector.config.model import Columns
 from inspector.core.errors import ConfigError
-from inspector.core.fields import FIGURES
+from inspector.core.fields import FIGURES, STATION_FIGURES
 from inspector.history.database import open_history
 from inspector.metrics.confusion import CELLS, class_report
 from inspector.metrics.curves import Curve
@@ -41,6 +41,7 @@ def metrics_from_history(
     by: Sequence[str] = SHIFT,
     *,
     line: str | None = None,
+    station: str | None = None,
     shift: str | None = None,
     batch: str | None = None,
     first: Day = None,
@@ -48,20 +49,21 @@ def metrics_from_history(
 ) -> pd.DataFrame:
     """One row for each group of the stored history; `by=[]` pools everything. `first` and `last` are included."""
     with open_snapshot(config) as snapshot:
-        return metrics_table(snapshot, Slice(line, shift, batch, _day(first), _day(last)), by)
+        return metrics_table(snapshot, Slice(line, shift, batch, _day(first), _day(last), station), by)
 
 
 def evaluate_history(
     config: Config | str | Path = "config.yaml",
     *,
     line: str | None = None,
+    station: str | None = None,
     shift: str | None = None,
     batch: str | None = None,
     first: Day = None,
     last: Day = None,
 ) -> Evaluation:
     with open_snapshot(config) as snapshot:
-        return _evaluate(snapshot, Slice(line, shift, batch, _day(first), _day(last)))
+        return _evaluate(snapshot, Slice(line, shift, batch, _day(first), _day(last), station))
 
 
 def metrics_from_predictions(
@@ -70,7 +72,7 @@ def metrics_from_predictions(
     """The same figures from one row a unit, with nothing stored.
 
     Columns that bear our names (`time`, `truth`, `verdict`, `score`, `line` ...) need no mapping. `settings` takes
-    `truth`, and the keys of `source` in a config: `columns`, `threshold`, `values`, `exclude` and so on. What was set
+    `truth`, `stations`, and the keys of `source` in a config: `columns`, `threshold`, `exclude` and so on. What was set
     aside, by reason, is in the result's `attrs["set_aside"]`.
     """
     with _snapshot_of(predictions, timezone, shifts, settings) as snapshot:
@@ -88,7 +90,7 @@ def evaluate_predictions(
 
 def metrics_table(snapshot: Snapshot, part: Slice, by: Sequence[str]) -> pd.DataFrame:
     keys = list(dict.fromkeys([by] if isinstance(by, str) else by))
-    return snapshot.select(part, keys).figures(keys)[[*keys, *FIGURES]]
+    return snapshot.select(part, keys).figures(keys)[[*keys, *_fields(snapshot)]]
 
 
 @contextmanager
@@ -106,10 +108,12 @@ def _snapshot_of(
     from inspector.intake.ingest import update_history
     from inspector.source.frame import Frame
 
-    truth = settings.pop("truth", None)
+    sections = {name: settings.pop(name, None) for name in ("truth", "stations")}
     present = {name: name for name in Columns.model_fields if name in predictions}
+    if "station" in pd.Series(settings.get("breakdowns", ())).tolist():
+        present.pop("station", None)
     source = settings | {"files": "*", "columns": present | dict(settings.get("columns", {}))}
-    given = {"timezone": timezone, "shifts": dict(shifts), "source": source, "truth": truth}
+    given = {"timezone": timezone, "shifts": dict(shifts), "source": source, **sections}
     config, now = parse_config(given, Path()).with_history_in_memory(), datetime.now(UTC)
     with open_history(config, create=True) as history:
         update_history(history, Frame(predictions), config, now)
@@ -127,7 +131,11 @@ def _evaluate(snapshot: Snapshot, part: Slice) -> Evaluation:
     if curve := pooled.curve(0):
         lowest, highest = score_extremes(selection)
         curve = curve.within(lowest.min(), highest.max())
-    return Evaluation(figures[list(FIGURES)], report, spread(selection.figures(SHIFT)), curve)
+    return Evaluation(figures[_fields(snapshot)], report, spread(selection.figures(SHIFT)), curve)
+
+
+def _fields(snapshot: Snapshot) -> list[str]:
+    return [*FIGURES, *(STATION_FIGURES if snapshot.config.source.columns.station else ())]
 
 
 def _day(day: Day) -> date | None:

@@ -116,6 +116,8 @@ def calendar_of(config: Config, fixed_starts: FixedStarts | None = None) -> Cale
         base = {date.min: line.shifts} if line.shifts else {date.min: config.shifts, **config.shift_changes}
         return Rota(config.zone, base | line.shift_changes, fixed_starts.get(name, fixed_starts.get(None, {})))
 
-    own = {name for name, line in config.lines.items() if line.shifts or line.shift_changes}
+    own = {
+        name for name in (*config.lines, *config.renamed) if config.line(name).shifts or config.line(name).shift_changes
+    }
     own |= {name for name in fixed_starts if name is not None}
     return Calendar(rota(None), {name: rota(name) for name in sorted(own)})

@@ -7,15 +7,26 @@ from itertools import count
 from typing import Any
 
 from inspector.core.alert import Alert, AlertChange, Resolution, State, Step
-from inspector.core.finding import Finding
+from inspector.core.finding import Finding, Watched
 from inspector.text.messages import wording
 
 
 def reconcile(
-    alerts: Sequence[Alert], findings: Sequence[Finding], retired: Collection[str], first_run: datetime, now: datetime
+    alerts: Sequence[Alert],
+    findings: Sequence[Finding],
+    retired: Collection[Watched],
+    first_run: datetime,
+    now: datetime,
+    lines_with_stations: Collection[str] = (),
 ) -> list[AlertChange]:
-    """The alerts to open, change or end. Ids follow the order of detection, as they would over nightly runs."""
-    findings = sorted(findings, key=lambda found: (found.detected, found.line or "", found.kind, found.topic))
+    """The alerts to open, change or end. Ids follow the order of detection, as they would over nightly runs.
+
+    An alert on the level of a whole line that has stations now is from before they were mapped. A station's finding
+    may continue it. If none does, it stays as it is: the stations may lack the baseline that showed the trouble.
+    """
+    findings = sorted(
+        findings, key=lambda found: (found.detected, found.line or "", found.station or "", found.kind, found.topic)
+    )
     matched = _match(alerts, findings)
     ids = count(max((alert.id for alert in alerts), default=0) + 1)
     changes = [
@@ -23,11 +34,11 @@ def reconcile(
         for place, finding in enumerate(findings)
     ]
     followed = {alert.id for alert in matched.values()}
-    changes += [
-        _close(alert, alert.line in retired, now)
-        for alert in alerts
-        if alert.id not in followed and alert.state is not State.RESOLVED
-    ]
+    for alert in alerts:
+        is_retired = (alert.line, alert.station or "") in retired
+        predates_stations = alert.traits.has_level and not alert.station and alert.line in lines_with_stations
+        if alert.id not in followed and alert.state is not State.RESOLVED and (is_retired or not predates_stations):
+            changes.append(_close(alert, is_retired, now))
     return [change for change in changes if change.alert != change.before]
 
 
@@ -40,13 +51,14 @@ def _match(alerts: Sequence[Alert], findings: Sequence[Finding]) -> dict[int, Al
     def candidates() -> Iterator[tuple[tuple[Any, ...], int, Alert]]:
         for place, finding in enumerate(findings):
             for alert in by_problem.get(_problem(finding), ()):
-                if _overlap(alert, finding):
+                if _same_place(alert, finding) and _overlap(alert, finding):
                     same = (alert.kind, alert.detected) == (finding.kind, finding.detected)
                     # Where late truth joins two stretches into one, the alert that is still open carries on.
                     both_last = alert.resolved is None and finding.resolved is None
                     unchanged = same and (alert.resolved is None or finding.resolved is not None)
                     distance = abs(alert.detected - finding.detected)
-                    yield (not unchanged, not both_last, alert.kind != finding.kind, distance, alert.id), place, alert
+                    rank = (alert.station != finding.station, not unchanged, not both_last, alert.kind != finding.kind)
+                    yield (*rank, distance, alert.id), place, alert
 
     matched: dict[int, Alert] = {}
     taken: set[int] = set()
@@ -64,6 +76,10 @@ def _problem(trouble: Finding) -> object:
         return trouble.kind, trouble.topic
     # The rules that watch for escapes take over from one another as truth comes in.
     return trouble.line if trouble.lets_defects_through else (trouble.kind, trouble.topic, trouble.line)
+
+
+def _same_place(alert: Alert, finding: Finding) -> bool:
+    return alert.station == finding.station or (alert.station is None and alert.traits.has_level)
 
 
 def _overlap(alert: Alert, finding: Finding) -> bool:
@@ -95,6 +111,11 @@ def _follow(before: Alert, finding: Finding) -> AlertChange:
     worse = finding.worsened is not None and finding.worsened > max(known for known in seen_until if known)
     worsened = max(filter(None, (before.worsened, finding.worsened)), default=None)
     alert = replace(before, **_as_found(replace(finding, worsened=worsened)))
+    if before.station != finding.station:
+        # Its hold list is of the whole line, and may reach back into the days stored without stations.
+        alert = replace(
+            alert, station=before.station, earliest_onset=min(before.earliest_onset, finding.earliest_onset)
+        )
     if finding.resolved is not None:
         accepted = before.accepted_at is not None and finding.resolved <= before.accepted_at
         resolution = Resolution.ACCEPTED if accepted else Resolution.RECOVERED

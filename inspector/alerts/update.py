@@ -10,6 +10,7 @@ from inspector.analysis.snapshot import Snapshot
 from inspector.analysis.suspects import count_batches
 from inspector.core.alert import Alert, AlertChange, Resolution, State, Step
 from inspector.core.errors import ConfigError
+from inspector.core.finding import Watched
 from inspector.history.alerts import evidence_as_json, save_alert
 from inspector.history.log import Event, load_state, log_event, login_name, save_state
 from inspector.rules.judge import Judgement
@@ -26,7 +27,9 @@ def update_alerts(connection: sa.Connection, snapshot: Snapshot) -> tuple[Judgem
     findings = list(judgement.findings())
     if (first_run := snapshot.first_run) is None:
         save_state(connection, "first_run", now.isoformat())
-    changes = reconcile(snapshot.alerts, findings, snapshot.config.retired_lines, first_run or now, now)
+    places = (Watched(alert.line, alert.station or "") for alert in snapshot.alerts if alert.line is not None)
+    retired = [place for place in places if snapshot.config.is_retired(*place)]
+    changes = reconcile(snapshot.alerts, findings, retired, first_run or now, now, _lines_with_stations(snapshot))
     changes = [replace(change, alert=_with_batches(snapshot, change.alert)) for change in changes]
     for change in changes:
         alert, before = change.alert, change.before
@@ -79,7 +82,9 @@ def _accepted(snapshot: Snapshot, alert: Alert) -> Alert:
     """The alert ended, with the present level as the baseline."""
     if alert.resolved:
         raise ConfigError(f"Alert {alert.id} is resolved, so there is no new level to accept.")
-    if alert.traits.follows_target and snapshot.config.target_for(alert.line) is not None:
+    # The target of a line that has stations now is watched at each of them.
+    has_target = alert.station or alert.line not in _lines_with_stations(snapshot)
+    if alert.traits.follows_target and has_target and snapshot.config.target_for(alert.line, alert.station):
         raise ConfigError("--accept does not silence the target. Change `recall_target`, or acknowledge without it.")
     if not alert.traits.has_level:
         raise ConfigError(f"A {alert.kind} alert has no level to accept. Acknowledge it without --accept.")
@@ -87,6 +92,10 @@ def _accepted(snapshot: Snapshot, alert: Alert) -> Alert:
     seen_until = snapshot.shifts.loc[snapshot.shifts["line"] == alert.line, "end"].max().to_pydatetime()
     moment = min(snapshot.now, seen_until)
     return replace(alert, state=State.RESOLVED, accepted_at=moment, resolved=moment, resolution=Resolution.ACCEPTED)
+
+
+def _lines_with_stations(snapshot: Snapshot) -> set[str]:
+    return {watched.line for watched in snapshot.watched if watched.station}
 
 
 def _with_batches(snapshot: Snapshot, alert: Alert) -> Alert:
@@ -106,7 +115,8 @@ def _log_targets(connection: sa.Connection, snapshot: Snapshot) -> None:
         "alerts": {"recall_target", "false_alerts_per_year"},
         "truth": True,
         "shutdowns": True,
-        "lines": {"__all__": own},
+        "lines": {"__all__": own | {"formerly"}},
+        "stations": {"__all__": {"looks_for", "recall_target", "retired"}},
     }
     after = snapshot.config.model_dump(mode="json", include=chosen, exclude_defaults=True, by_alias=True)  # type: ignore[arg-type]
     if (before := load_state(connection, "targets")) != after:

@@ -83,7 +83,7 @@ def regimes(selection: SliceTallies, source: Source, ends: Extremes, also: Seque
     if tallies.empty:
         return []
     fits = _fits(selection, ends)
-    stated = source.cutoff
+    stated = None if source.threshold is None else source.higher_score_is.convert(source.threshold)
     in_use = [
         stated if stated is not None and fit.highest_pass < stated <= fit.lowest_reject else fit.lowest_reject
         for fit in fits

@@ -10,7 +10,7 @@ from inspector.config import Config
 from inspector.history.database import History
 from inspector.history.tallies import replace_shift_metrics
 from inspector.history.tally_settings import digest_of
-from inspector.metrics.weights import SHIFT
+from inspector.metrics.weights import SHIFT, STATION_SHIFT
 
 _DAYS_AT_ONCE = 31
 
@@ -20,7 +20,8 @@ def refresh_shift_metrics(history: History, config: Config, now: datetime) -> No
     with history.reading() as connection:
         snapshot = Snapshot(connection, config, now)
         truths = [[line, config.truth_for(line).model_dump(mode="json")] for line in (None, *config.lines)]
-        common = digest_of([truths, snapshot.never_audited])
+        looks_for = {name: station.looks_for for name, station in config.stations.items()}
+        common = digest_of([truths, snapshot.never_audited, looks_for, config.renamed])
         withheld = {
             line: set(doubt.days.astype("datetime64[D]").tolist()) for line, doubt in snapshot.biased_audits.items()
         }
@@ -35,10 +36,16 @@ def refresh_shift_metrics(history: History, config: Config, now: datetime) -> No
     if tables:
         with history.writing() as connection:
             for days, table in zip(periods, tables, strict=True):
-                replace_shift_metrics(connection, {day: stale[day] for day in days}, table)
+                replace_shift_metrics(connection, {day: stale[day] for day in days}, *table)
 
 
-def _shift_metrics(snapshot: Snapshot, days: list[date]) -> pd.DataFrame:
+def _shift_metrics(snapshot: Snapshot, days: list[date]) -> list[pd.DataFrame]:
+    """The figures of each shift of these days: by line, and by station."""
     selection = snapshot.select(Slice(first=days[0], last=days[-1]))
     selection = selection.where(selection.tallies["day"].isin(pd.to_datetime(days)))
-    return selection.figures((*SHIFT, "start", "settles_at")).rename(columns={"start": "starts_at"})
+    return [
+        own.figures((*keys, "start", "settles_at")).rename(columns={"start": "starts_at"})
+        if len(own.tallies)
+        else own.tallies
+        for keys, own in ((SHIFT, selection), (STATION_SHIFT, selection.where(selection.tallies["station"] != "")))
+    ]

@@ -102,10 +102,10 @@ class SliceTallies:
 
     def _stored_scores(self, rows: NDArray[np.intp], truth: int) -> Iterator[tuple[NDArray[np.intp], Floats]]:
         """Each stored array of scores, with those of `rows` that point into it."""
-        owners = self.tallies[["day", "line"]].take(rows)
-        stored = Groups.by(owners, ("day", "line"))
+        owners = self.tallies[["day", "stored_line"]].take(rows)
+        stored = Groups.by(owners, ("day", "stored_line"))
         keys, members = stored.shared(owners), rows[np.argsort(stored.of_row, kind="stable")]
-        names = zip(keys["day"].dt.date, keys["line"], strict=True)
+        names = zip(keys["day"].dt.date, keys["stored_line"], strict=True)
         rows_of = dict(zip(names, np.split(members, np.cumsum(np.bincount(stored.of_row))[:-1]), strict=True))
         kept = self.kept or {}
         room = _SCORES_KEPT - sum(map(len, kept.values()))
@@ -133,4 +133,6 @@ class SliceTallies:
             return tallies[key].cat.set_categories(
                 into_day.groupby(tallies[key], observed=True).min().sort_values().index.tolist()
             )
-        return tallies[key if key in tallies else column_of(key)]
+        # A plant that maps no stations may have a breakdown of that name.
+        is_ours = key in tallies and not (key == "station" and column_of(key) in tallies)
+        return tallies[key if is_ours else column_of(key)]

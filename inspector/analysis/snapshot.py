@@ -1,7 +1,7 @@
 """The history as it stands, read under today's truth settings."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime
 from functools import cached_property
 from typing import NamedTuple
@@ -13,9 +13,10 @@ import sqlalchemy as sa
 from inspector.analysis.slice_tallies import SliceTallies, column_of
 from inspector.config import Config
 from inspector.core.alert import Alert
-from inspector.core.codes import SUMMARY_LABELS, UNKNOWN_WORDS
+from inspector.core.arrays import Flags
+from inspector.core.codes import INCOMPLETE, MIXED, SUMMARY_LABELS, Reason
 from inspector.core.errors import ConfigError, suggest
-from inspector.core.fields import KEYS
+from inspector.core.finding import Watched
 from inspector.history import nightly_log
 from inspector.history import tallies as stored
 from inspector.history.alerts import load_alerts
@@ -24,7 +25,8 @@ from inspector.history.log import Event, load_events, load_state
 from inspector.history.tally_settings import load_tally_settings
 from inspector.metrics.groups import Groups
 from inspector.metrics.sampling import BiasedAudit, biased_audits
-from inspector.metrics.weights import SEEN, SHIFT, weigh
+from inspector.metrics.station_scope import on_plant_scale, station_scope, with_scope
+from inspector.metrics.weights import SEEN, STATION_SHIFT, weigh
 from inspector.shifts import ONE_DAY, Calendar, calendar_of
 
 _FROM_DAY = ("day", "week", "month")
@@ -45,6 +47,9 @@ class Escape(NamedTuple):
     product: str
     defect_type: str
     truth_source: str
+    station: str
+    # "first", or "retest" for a defect that was rejected at first.
+    passed_on: str
 
 
 def escapes_in(table: pd.DataFrame) -> list[Escape]:
@@ -62,13 +67,14 @@ class Slice:
     batch: str | None = None
     first: date | None = None
     last: date | None = None
+    station: str | None = None
 
     def __post_init__(self) -> None:
         if self.first and self.last and self.first > self.last:
             raise ConfigError(f"The first day, {self.first}, is after the last, {self.last}. Swap them.")
 
     def of(self, rows: pd.DataFrame) -> pd.DataFrame:
-        for key in ("line", "shift", "batch"):
+        for key in ("line", "shift", "batch", "station"):
             if (wanted := getattr(self, key)) is not None:
                 rows = rows[rows[key] == wanted]
         return rows
@@ -85,16 +91,28 @@ class Snapshot:
     @property
     def keys(self) -> tuple[str, ...]:
         """What figures can be grouped by."""
-        return (*KEYS, *self.config.source.breakdowns)
+        return (*self.config.source.keys, *self.config.source.breakdowns)
 
     @property
     def lines(self) -> list[str]:
         return list(self._summaries["line"].cat.categories)
 
     @cached_property
+    def watched(self) -> dict[Watched, pd.DataFrame]:
+        """The rows of `shifts` of each station, or line with none. The days before a line had stations are in none."""
+        shifts = self.shifts
+        if any(shifts["station"].cat.categories):
+            named = shifts["station"] != ""
+            since = shifts["start"].where(named).groupby(shifts["line"], observed=True).transform("min")
+            shifts = shifts[named | ~(shifts["start"] < since)]
+        groups = shifts.groupby(["line", "station"], observed=True)
+        return {Watched(str(line), str(station)): rows for (line, station), rows in groups}
+
+    @cached_property
     def alerts(self) -> list[Alert]:
         """Every alert by id, as stored when first asked for. After saving one, take a new snapshot."""
-        return load_alerts(self.connection)
+        stored, renamed = load_alerts(self.connection), self.config.renamed
+        return [replace(alert, line=renamed[alert.line]) if alert.line in renamed else alert for alert in stored]
 
     @cached_property
     def days(self) -> dict[date, StoredDay]:
@@ -136,37 +154,38 @@ class Snapshot:
 
     @cached_property
     def shifts(self) -> pd.DataFrame:
-        """The counts of the whole history by line, shift, model and product, in order of line and time.
+        """The counts of the whole history by line, station, shift, model and product, in order of line and time.
 
         Columns: those keys and `day`; `start` and `end` in plant time; `units`, the counts in SEEN and
         `other_escapes` (found outside the audit); and the weights and flags of the whole shift.
         """
         weighed = self._flagged(self._summaries)
-        groups = Groups.by(weighed, ("line", "start", "model", "product"))
-        table = groups.shared(weighed[[*SHIFT, "model", "product", *_SHIFT_FACTS]])
+        groups = Groups.by(weighed, ("line", "start", "station", "model", "product"))
+        table = groups.shared(weighed[[*STATION_SHIFT, "model", "product", *_SHIFT_FACTS]])
         table = table.assign(**{name: groups.sum(weighed[name]).astype(np.int64) for name in ("units", *SEEN)})
         local = {name: table[name].dt.tz_convert(self.config.zone) for name in ("start", "end")}
         return table.assign(other_escapes=table["fn"] - table["audit_escapes"], **local)
 
     @cached_property
-    def biased_audits(self) -> dict[str, BiasedAudit]:
-        """The lines whose recall is withheld on some days."""
+    def biased_audits(self) -> dict[Watched, BiasedAudit]:
+        """The lines and stations whose recall is withheld on some days."""
         return biased_audits(self._summaries, self.config.truth_for)
 
     @cached_property
     def set_aside(self) -> pd.DataFrame:
-        """`day`, `line`, `shift`, `reason`, `value`, `rows`. Rows with no usable time have no day."""
-        return stored.load_set_aside(self.connection)
+        """`day`, `line`, `station`, `shift`, `reason`, `value`, `rows`. Rows with no usable time have no day."""
+        return stored.load_set_aside(self.connection).replace({"line": self.config.renamed})
 
     def select(self, part: Slice = Slice(), by: Collection[str] = ()) -> SliceTallies:
         """Loads a slice, with what it takes to group it by any of the keys in `by`, or by line, day and shift."""
         self.check(part, by)
-        labels = {column_of(key) for key in by if key not in (*SHIFT, *_FROM_DAY)}
+        labels = {
+            column_of(key)
+            for key in by
+            if key in self.config.source.breakdowns or key not in (*STATION_SHIFT, *_FROM_DAY)
+        }
         labels |= set() if part.batch is None else {"batch"}
-        tallies = stored.load_tallies(self.connection, part.first, part.last, sorted(labels), part.line)
-        return SliceTallies(
-            self.connection, part.of(self._flagged(weigh(tallies, self.config.truth_for, self._truth_known_at)))
-        )
+        return SliceTallies(self.connection, part.of(self._flagged(self._weighed(part, sorted(labels)))))
 
     def select_some(self, part: Slice, by: Collection[str] = ()) -> SliceTallies:
         """Like `select`, for a slice that a user asked for: one with no units is a mistake, not a clean record."""
@@ -178,17 +197,25 @@ class Snapshot:
     def escapes(self, part: Slice = Slice()) -> pd.DataFrame:
         """Defects that were passed, oldest first: Escape's fields and `confirmed_at`, the run that first saw each."""
         self.check(part)
-        found = part.of(stored.load_escapes(self.connection, part.first, part.last))
+        found = part.of(
+            stored.load_escapes(self.connection, part.first, part.last).replace({"line": self.config.renamed})
+        )
+        outside, shared = station_scope(found, self.config)
+        found = found[~(outside | (shared & (found["caught_by"] != "")))]
         local = {name: found[name].dt.tz_convert(self.config.zone) for name in ("time", "confirmed_at")}
-        score = self.config.source.scale.convert(found["score"].astype(float))
+        score = on_plant_scale(self.config, found["score"].astype(float), found["station"])
         return found.assign(score=score, **local)[[*Escape._fields, "confirmed_at"]].reset_index(drop=True)
 
     def check(self, part: Slice, by: Collection[str] = ()) -> None:
         """Refuses unknown keys and names, since a mistyped name must not read as a line with nothing wrong."""
+        if not self.config.source.columns.station and (part.station or "station" in set(by) - set(self.keys)):
+            raise ConfigError(
+                "There are no stations. Name the column that tells them apart in `source.columns.station`."
+            )
         for key in by:
             if key not in self.keys:
                 raise ConfigError(f"Figures cannot be grouped by '{key}'. {suggest(key, self.keys)}")
-        for key in ("line", "shift"):
+        for key in ("line", "shift", "station"):
             if (name := getattr(part, key)) is not None and name not in (known := self._summaries[key].cat.categories):
                 raise ConfigError(f"The history has no {key} '{name}'. {suggest(name, known)}")
 
@@ -199,30 +226,47 @@ class Snapshot:
 
     @cached_property
     def _summaries(self) -> pd.DataFrame:
-        summaries = stored.load_tallies(self.connection, None, None, SUMMARY_LABELS)
-        return weigh(summaries, self.config.truth_for, self._truth_known_at)
+        return self._weighed(Slice(), SUMMARY_LABELS)
+
+    def _weighed(self, part: Slice, labels: Collection[str]) -> pd.DataFrame:
+        """The tallies of the slice's days and line. `stored_line` is the name that their scores are kept under."""
+        config, renamed = self.config, self.config.renamed
+        names = None if part.line is None else config.names_of(part.line)
+        tallies = stored.load_tallies(self.connection, part.first, part.last, labels, names)
+        lines = tallies["line"].astype("str").replace(renamed).astype("category") if renamed else tallies["line"]
+        tallies = tallies.assign(stored_line=tallies["line"], line=lines)
+        return weigh(with_scope(tallies, config), config.truth_for, self._truth_known_at)
 
     @cached_property
-    def never_audited(self) -> list[str]:
-        totals = self._summaries.groupby("line", observed=True)[["verified", "audited"]].sum()
-        unaudited = set(totals.index[(totals["verified"] > 0) & (totals["audited"] == 0)])
+    def never_audited(self) -> list[Watched]:
+        totals = self._summaries.groupby(["line", "station"], observed=True)[["verified", "audited"]].sum()
+        unaudited = (totals["verified"] > 0) & (totals["audited"] == 0)
         return [
-            line
-            for line in self.lines
-            if line in unaudited or self.config.truth_for(line).unverified_passes == "unknown"
+            Watched(line, station)
+            for (line, station), never in zip(totals.index.tolist(), unaudited, strict=True)
+            if never or self.config.truth_for(line).unverified_passes == "unknown"
         ]
 
     def _flagged(self, weighed: pd.DataFrame) -> pd.DataFrame:
-        """The tallies, with the flags of their shifts that only the rest of the record can give."""
-        withheld, incomplete = np.zeros((2, len(weighed)), bool)
-        for line, doubt in self.biased_audits.items():
-            withheld |= ((weighed["line"] == line) & weighed["day"].isin(doubt.days)).to_numpy()
-        if len(unread := self.set_aside[self.set_aside["reason"].isin(UNKNOWN_WORDS)]):
-            keys = list(SHIFT)
-            incomplete = pd.MultiIndex.from_frame(weighed[keys]).isin(pd.MultiIndex.from_frame(unread[keys]))
+        """Adds what only the rest of the record can say about a shift."""
+
+        def of(watched: Watched) -> pd.Series:
+            return (weighed["line"] == watched.line) & (weighed["station"] == watched.station)
+
+        def has_set_aside(reasons: Collection[Reason]) -> Flags:
+            if (found := self.set_aside[self.set_aside["reason"].isin(reasons)]).empty:
+                return np.zeros(len(weighed), bool)
+            keys = list(STATION_SHIFT)
+            return pd.MultiIndex.from_frame(weighed[keys]).isin(pd.MultiIndex.from_frame(found[keys]))
+
+        withheld, never_audited = has_set_aside(MIXED), np.zeros(len(weighed), bool)
+        for watched, audit in self.biased_audits.items():
+            withheld |= (of(watched) & weighed["day"].isin(audit.days)).to_numpy()
+        for watched in self.never_audited:
+            never_audited |= of(watched).to_numpy()
         return weighed.assign(
             withheld=withheld,
-            incomplete=incomplete,
-            never_audited=weighed["line"].isin(self.never_audited),
+            incomplete=has_set_aside(INCOMPLETE),
+            never_audited=never_audited,
             pass_weight=weighed["pass_weight"].mask(withheld),
         )

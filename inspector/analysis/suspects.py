@@ -30,7 +30,10 @@ def suspect_batches(snapshot: Snapshot, alert: Alert) -> pd.DataFrame:
     selection = snapshot.select(Slice(alert.line, first=rota.day_of(start), last=rota.day_of(end)), ["batch"])
     tallies = selection.tallies.assign(passed=lambda t: t["units"] - t["rejected"]).rename(columns={"fn": "escapes"})
     tallies = tallies[(tallies["end"] > start) & (tallies["start"] < end) & (tallies["passed"] > 0)]
-    batches = tallies.groupby(["start", "end", *PLACE], observed=True)[["passed", "escapes"]].sum().reset_index()
+    keys, tallies = ["start", "end", *PLACE], Slice(station=alert.station).of(tallies)
+    by_station = tallies.groupby([*keys, "station"], observed=True)[["passed", "escapes"]].sum()
+    # Each station of a line passes the same units, which must not be counted once for each.
+    batches = by_station.groupby(keys, observed=True).max().reset_index()
     return batches.astype({"shift": "str", "batch": "str"})
 
 

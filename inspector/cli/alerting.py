@@ -5,7 +5,18 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from inspector.cli.options import DEFAULT_CONFIG, ConfigPath, Format, Line, Now, OutputFormat, Shift, clock, parse_time
+from inspector.cli.options import (
+    DEFAULT_CONFIG,
+    ConfigPath,
+    Format,
+    Line,
+    Now,
+    OutputFormat,
+    Shift,
+    Station,
+    clock,
+    parse_time,
+)
 from inspector.core.errors import InspectorError
 from inspector.text.labels import NO_SERIALS
 from inspector.text.messages import alert_text
@@ -20,13 +31,14 @@ if TYPE_CHECKING:
 AlertId = Annotated[int, typer.Argument(metavar="ID", help="As `inspector alerts` lists it.")]
 _TIMES = ("onset", "detected", "resolved", "opened_at", "acknowledged_at", "fixed_at")
 _FIELDS = ("id", "kind", "line", "state", "onset", "detected", "message", "resolved", "resolution", "opened_at")
-_FIELDS_OF_ACK = ("acknowledged_at", "acknowledged_by", "note", "fixed_at")
+_FURTHER_FIELDS = ("acknowledged_at", "acknowledged_by", "note", "fixed_at", "station")
 
 
 def alerts(
     config: ConfigPath = DEFAULT_CONFIG,
     everything: Annotated[bool, typer.Option("--all", help="Add the resolved ones.")] = False,
     line: Line = None,
+    station: Station = None,
     form: OutputFormat = Format.TABLE,
 ) -> None:
     """List the open alerts.
@@ -40,10 +52,14 @@ def alerts(
     from inspector.cli.output import show
 
     with open_snapshot(config) as snapshot:
-        snapshot.check(Slice(line))
+        snapshot.check(Slice(line, station=station))
         stored, zone = snapshot.alerts, snapshot.config.zone
     chosen = [
-        alert for alert in stored if (everything or not alert.resolved) and (line is None or alert.line in (line, None))
+        alert
+        for alert in stored
+        if (everything or not alert.resolved)
+        and (line is None or alert.line in (line, None))
+        and (station is None or alert.station in (station, None))
     ]
     if form is Format.TABLE and chosen:
         print("\n".join(describe(alert) for alert in chosen))
@@ -129,7 +145,7 @@ def _alert_table(chosen: "list[Alert]", zone: "tzinfo") -> "pd.DataFrame":
     import pandas as pd
 
     rows = [vars(alert) | {"kind": alert.kind, "message": alert_text(alert)} for alert in chosen]
-    table = pd.DataFrame(rows, columns=[*_FIELDS, *_FIELDS_OF_ACK])
+    table = pd.DataFrame(rows, columns=[*_FIELDS, *_FURTHER_FIELDS])
     return table.assign(**{name: pd.to_datetime(table[name], utc=True).dt.tz_convert(zone) for name in _TIMES})
 
 

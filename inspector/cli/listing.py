@@ -5,7 +5,18 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from inspector.cli.options import DEFAULT_CONFIG, Batch, ConfigPath, First, Format, Last, Line, OutputFormat, Shift
+from inspector.cli.options import (
+    DEFAULT_CONFIG,
+    Batch,
+    ConfigPath,
+    First,
+    Format,
+    Last,
+    Line,
+    OutputFormat,
+    Shift,
+    Station,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -17,11 +28,12 @@ def metrics(
         str,
         typer.Option(
             metavar="KEYS",
-            help="Any of line, day, shift, week, month, batch, model, product, defect_type and your breakdowns; "
-            "'all' pools everything.",
+            help="Any of line, station, day, shift, week, month, batch, model, product, defect_type and your "
+            "breakdowns; 'all' pools everything.",
         ),
     ] = "line,day,shift",
     line: Line = None,
+    station: Station = None,
     shift: Shift = None,
     batch: Batch = None,
     first: First = None,
@@ -41,13 +53,14 @@ def metrics(
 
     keys = [] if by == "all" else [key.strip() for key in by.split(",") if key.strip()]
     with open_snapshot(config) as snapshot:
-        table = metrics_table(snapshot, Slice(line, shift, batch, first, last), keys)
+        table = metrics_table(snapshot, Slice(line, shift, batch, first, last, station), keys)
     show(table, form, "There are no units in this slice.", _readable_metrics)
 
 
 def escapes(
     config: ConfigPath = DEFAULT_CONFIG,
     line: Line = None,
+    station: Station = None,
     shift: Shift = None,
     batch: Batch = None,
     first: First = None,
@@ -65,9 +78,14 @@ def escapes(
     from inspector.cli.output import show
 
     with open_snapshot(config) as snapshot:
-        table = snapshot.escapes(Slice(line, shift, batch, first, last)).drop(columns="confirmed_at")
+        table = snapshot.escapes(Slice(line, shift, batch, first, last, station)).drop(columns="confirmed_at")
     nothing = "No escape is known in this slice. Passes that nobody checked may still hold some."
-    show(table, form, nothing, lambda found: found.loc[:, (found.notna() & (found != "")).any()])
+    show(table, form, nothing, _readable_escapes)
+
+
+def _readable_escapes(table: "pd.DataFrame") -> "pd.DataFrame":
+    table = table if (table["passed_on"] != "first").any() else table.drop(columns="passed_on")
+    return table.loc[:, (table.notna() & (table != "")).any()]
 
 
 def _readable_metrics(table: "pd.DataFrame") -> "pd.DataFrame":
@@ -81,6 +99,8 @@ def _readable_metrics(table: "pd.DataFrame") -> "pd.DataFrame":
     notes = table["status"].replace("measured", "") + table["provisional"].map({True: ", provisional", False: ""})
     part = table["coverage"].between(0, 0.995, inclusive="neither")
     notes += table["coverage"].map(", covers {:.0%} of passes".format).where(part, "")
+    if "stations" in table.columns[table.columns.get_loc("units") :]:
+        notes += table["stations"].map(", counts inspections at {} stations".format).where(table["stations"] > 1, "")
     table = table.assign(note=notes.str.lstrip(", ").replace("", " "))
     table["95% interval"] = table["recall_low"] + " to " + table["recall_high"]
     return table[

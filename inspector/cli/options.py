@@ -46,6 +46,7 @@ ConfigPath = Annotated[Path, typer.Option("--config", metavar="PATH", help="The 
 Now = Annotated[str | None, typer.Option("--now", metavar="TIME", help="Set the clock, like 2026-03-12T06:30.")]
 OutputFormat = Annotated[Format, typer.Option("--format", help="csv and json hold every field.", case_sensitive=False)]
 Line = Annotated[str | None, typer.Option("--line", metavar="NAME", help="Only this line.")]
+Station = Annotated[str | None, typer.Option("--station", metavar="NAME", help="Only this station.")]
 Shift = Annotated[str | None, typer.Option("--shift", metavar="NAME", help="Only shifts of this name.")]
 Batch = Annotated[str | None, typer.Option("--batch", metavar="NAME", help="Only this batch.")]
 First = Annotated[

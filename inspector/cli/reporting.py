@@ -83,7 +83,10 @@ def threshold(
         raise ConfigError("--at is a score, like 0.35.")
     question = CutoffQuestion(recall, fpr, at, for_program=form is not Format.TABLE)
     with open_snapshot(config) as snapshot:
-        found, scale = answers(snapshot, Slice(line, shift, batch, first, last), question), snapshot.config.source.scale
+        found, scale = (
+            answers(snapshot, Slice(line, shift, batch, first, last), question),
+            snapshot.config.scale_for(None),
+        )
     said = [list(map(printable, [regime_name(one.regime, True), *sentences(one, question, scale)])) for one in found]
     in_short = [f"{title}: {' '.join(rest)}" for title, *rest in said]
     if not any(answer.outcomes for answer in found):

@@ -11,7 +11,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PrivateAttr, 
 from inspector.config.cron import checked_cron
 from inspector.config.setting_types import Duration, Encoding, Names, Share, ShiftPattern, ZoneName, plain_word
 from inspector.core.errors import suggest
-from inspector.core.fields import FIGURES, KEYS
+from inspector.core.fields import FIGURES, KEYS, STATION_FIGURES
 from inspector.core.kinds import Kind
 from inspector.core.scale import ScoreScale
 
@@ -53,6 +53,7 @@ class Columns(ConfigSection):
     verdict: str | None = None
     score: str | None = None
     line: str | None = None
+    station: str | None = None
     batch: str | None = None
     unit: str | None = None
     truth_source: str | None = None
@@ -88,7 +89,14 @@ class Words(ConfigSection):
         return self
 
 
+class Placeholders(ConfigSection):
+    """What stands in place of a serial that was not read."""
+
+    unknown: Names = ()
+
+
 class Values(ConfigSection):
+    unit: Placeholders = Placeholders()
     verdict: Words = Words()
     truth: Words = Words()
 
@@ -104,9 +112,12 @@ class Source(ConfigSection):
     columns: Columns
     breakdowns: Names = ()
     exclude: dict[str, Names] = {}
+    shadow: dict[str, Names] = {}
+    repeats: Literal["retests"] | None = None
     values: Values = Values()
     threshold: float | None = None
     higher_score_is: ScoreScale = ScoreScale.DEFECT
+    score_is: Literal["confidence"] | None = None
     timezone: ZoneName | None = None
     time_format: str | None = None
     timeout: Duration = Field(default=timedelta(minutes=30), gt=timedelta(0))
@@ -117,21 +128,34 @@ class Source(ConfigSection):
             raise ValueError("give exactly one of `table`, `query` and `files`")
         if (self.url is None) == (self.files is None):
             raise ValueError("`table` and `query` need a `url`; `files` takes none")
-        if self.columns.verdict is None and self.threshold is None:
-            raise ValueError("with no `verdict` column, set `threshold` to the score at which the line rejects")
+        if self.score_is and not (self.columns.verdict and self.columns.score):
+            raise ValueError("`score_is: confidence` needs a `verdict` column and a `score` column")
+        if self.score_is and self.higher_score_is is ScoreScale.GOOD:
+            raise ValueError("a confidence has no direction. Drop `higher_score_is`, or `score_is`")
+        in_use = (*self.keys, *FIGURES, *(STATION_FIGURES if self.columns.station else ()))
         for name in self.breakdowns:
-            if name in KEYS or name in FIGURES or self.breakdowns.count(name) > 1:
+            if name in in_use or self.breakdowns.count(name) > 1:
                 raise ValueError(f"the breakdown '{name}' repeats a name in use. Drop it, or rename it in a `query`")
         return self
 
-    @property
-    def scale(self) -> ScoreScale:
-        return self.higher_score_is
+    def has(self, role: str) -> bool:
+        """Whether the plant records this label, such as `defect_type`."""
+        return getattr(self.columns, role) is not None
 
     @property
-    def cutoff(self) -> float | None:
-        """`threshold` on our scale."""
-        return None if self.threshold is None else self.scale.convert(self.threshold)
+    def keys(self) -> tuple[str, ...]:
+        """Our own keys that figures can be grouped by. Unless it is mapped, `station` is free to name a breakdown."""
+        return (*KEYS, "station") if self.columns.station else KEYS
+
+
+class Station(ConfigSection):
+    """What one station does differently from the source and its line."""
+
+    looks_for: Names | None = None
+    threshold: float | None = None
+    higher_score_is: ScoreScale | None = None
+    recall_target: Share | None = None
+    retired: bool = False
 
 
 class Truth(ConfigSection):
@@ -166,6 +190,8 @@ class Line(ConfigSection):
     shutdowns: tuple[Shutdown, ...] = ()
     truth: Truth = Truth()
     retired: bool = False
+    # Its earlier names, whose rows and alerts are read as this line's.
+    formerly: Names = ()
 
 
 class Channel(ConfigSection):
@@ -230,6 +256,7 @@ class Config(ConfigSection):
     shift_changes: dict[date, ShiftPattern] = {}
     shutdowns: tuple[Shutdown, ...] = ()
     lines: dict[str, Line] = {}
+    stations: dict[str, Station] = {}
     truth: Truth = Truth()
     alerts: Alerts = Alerts()
     history: str = Field(default="sqlite:///history.db", repr=False)
@@ -263,6 +290,24 @@ class Config(ConfigSection):
                 raise ValueError(f"{key}.audit: list the `truth_source` values that mark a random audit of passes")
         return self
 
+    @model_validator(mode="after")
+    def _old_names_are_free(self) -> Self:
+        names = [*self.lines, *(old for line in self.lines.values() for old in line.formerly)]
+        if twice := next((name for name in names if names.count(name) > 1), None):
+            raise ValueError(f"lines: '{twice}' is named twice. A line under `formerly` takes the new name's settings")
+        return self
+
+    @model_validator(mode="after")
+    def _stations_are_complete(self) -> Self:
+        columns, stations = self.source.columns, self.stations.values()
+        if stations and not columns.station:
+            raise ValueError("stations: name the column that tells them apart in `source.columns.station`")
+        if any(station.looks_for is not None for station in stations) and not self.source.has("defect_type"):
+            raise ValueError("stations: `looks_for` needs the column `source.columns.defect_type`")
+        if not columns.verdict and all(self.cutoff_for(name) is None for name in ("", *self.stations)):
+            raise ValueError("source: with no `verdict` column, set `threshold` to the score at which the line rejects")
+        return self
+
     @property
     def folder(self) -> Path:
         """Where the config file is; its paths are relative to this."""
@@ -285,11 +330,22 @@ class Config(ConfigSection):
     def retired_lines(self) -> list[str]:
         return [name for name, line in self.lines.items() if line.retired]
 
+    @property
+    def renamed(self) -> dict[str, str]:
+        """The present name of each line that had another."""
+        return {old: name for name, line in self.lines.items() for old in line.formerly}
+
+    def names_of(self, line: str) -> list[str]:
+        return [line, *self.line(line).formerly]
+
+    def is_retired(self, line: str | None, station: str | None = None) -> bool:
+        return self.line(line).retired or self.station(station).retired
+
     def with_history_in_memory(self) -> Self:
         return self.model_copy(update={"history": "sqlite://"})
 
     def line(self, name: str | None) -> Line:
-        return _NO_OVERRIDES if name is None else self.lines.get(name, _NO_OVERRIDES)
+        return _NO_OVERRIDES if name is None else self.lines.get(self.renamed.get(name, name), _NO_OVERRIDES)
 
     def truth_for(self, line: str | None) -> Truth:
         overrides = {key: value for key, value in self.line(line).truth if value is not None}
@@ -299,8 +355,20 @@ class Config(ConfigSection):
         """The first of the days whose truth is taken to be still arriving."""
         return today + -max(RECENT, *(self.truth_for(line).settles_after or RECENT for line in (None, *self.lines)))
 
-    def target_for(self, line: str | None) -> float | None:
-        return self.line(line).recall_target or self.alerts.recall_target
+    def station(self, name: str | None) -> Station:
+        return self.stations.get(name or "", _USUAL_STATION)
+
+    def target_for(self, line: str | None, station: str | None = None) -> float | None:
+        return self.station(station).recall_target or self.line(line).recall_target or self.alerts.recall_target
+
+    def scale_for(self, station: str | None) -> ScoreScale:
+        return self.station(station).higher_score_is or self.source.higher_score_is
+
+    def cutoff_for(self, station: str | None) -> float | None:
+        """The station's `threshold`, or else the source's, on our scale."""
+        stated = next((at for at in (self.station(station).threshold, self.source.threshold) if at is not None), None)
+        return None if stated is None else self.scale_for(station).convert(stated)
 
 
+_USUAL_STATION = Station()
 _NO_OVERRIDES = Line()

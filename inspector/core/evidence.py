@@ -113,6 +113,8 @@ class NoData(CommonEvidence):
     hours: float = 0
     since: NamedShift | None = None
     last_data: datetime
+    # A line whose first data came as this one's stopped, and which may be the same line renamed.
+    successor: str | None = None
 
 
 @dataclass(frozen=True)
@@ -142,6 +144,9 @@ class SetAsideRows:
 class LostRows:
     rows: int
     labels: int
+    escapes: int = 0
+    # The lines and stations that lost them, as (line, station). Empty where that is not known.
+    places: tuple[tuple[str, str], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -150,6 +155,8 @@ class UnfairAudit:
     audited: int
     escapes: int
     caught: int
+    # Verdicts that contradict their score and agree with the truth.
+    corrected: int = 0
 
 
 @dataclass(frozen=True)

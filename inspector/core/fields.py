@@ -23,3 +23,5 @@ INTERVALS = tuple(f"{rate}_{end}" for rate in ("recall", "precision", "fpr", "ro
 # What the figures rest on.
 BASIS = ("audited", "unscored", "coverage", "auc_optimistic", "provisional", "status")
 FIGURES = (*COUNTS, *RATES, *ESTIMATES, *INTERVALS, *BASIS)
+# Given as well where the plant has stations.
+STATION_FIGURES = ("stations", "shared_escapes")

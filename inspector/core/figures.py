@@ -37,6 +37,12 @@ class Figures(NamedTuple):
     fp: int
     fn: int
     tn: int
+    # Known defects that were rejected and then passed on a retest. They are among `tp`, and have left the line.
+    retest_escapes: int
+    # Those of `fn` whose type no station looks for, so that they count against each station that passed them.
+    shared_escapes: int
+    # With more than one, `units` and the other counts are of inspections.
+    stations: int
     # Weighted for partial truth.
     estimated_tp: float
     estimated_fp: float

@@ -2,9 +2,17 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from typing import NamedTuple
 
 from inspector.core.evidence import Evidence
 from inspector.core.kinds import KIND_OF_EVIDENCE, Kind, Traits
+
+
+class Watched(NamedTuple):
+    """What is judged on its own: a station of a line, or with no station, the line."""
+
+    line: str
+    station: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,6 +24,8 @@ class Finding:
 
     evidence: Evidence
     line: str | None
+    # None for trouble of the whole line.
+    station: str | None = None
     # Tells apart problems of one kind that can be open on a line at once.
     topic: str = ""
     # The likeliest onset, and one that errs early, for the hold list.
@@ -38,3 +48,7 @@ class Finding:
     @property
     def lets_defects_through(self) -> bool:
         return self.evidence.lets_defects_through
+
+    def is_about(self, watched: Watched) -> bool:
+        """Whether it is about this station, or about its whole line."""
+        return self.line == watched.line and self.station in (None, watched.station)

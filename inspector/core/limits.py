@@ -3,6 +3,7 @@
 from inspector.core.errors import ConfigError
 
 LINES = 500
+STATIONS = 100
 # Of a model, product, defect type, truth source or breakdown in one production day, and of verdict or truth words.
 VALUES = 2_000
 BATCHES_A_SHIFT = 100_000

@@ -9,7 +9,7 @@ from inspector.config import Config
 from inspector.core.alert import Alert, Resolution, State
 from inspector.delivery.channels import Message
 from inspector.history.notices import Notice, NoticeKind
-from inspector.text.formats import count, day_name, line_name, moment
+from inspector.text.formats import count, day_name, moment, place_name
 from inspector.text.messages import alert_text, wording
 from inspector.text.paths import alert_path, nightly_path
 
@@ -25,7 +25,7 @@ _ENDINGS = {
     Resolution.RECOVERED: (" resolved", "is resolved: the evidence shows recovery."),
     Resolution.WITHDRAWN: (" withdrawn", "is withdrawn: corrected data or a changed setting took the evidence away."),
     Resolution.ACCEPTED: (" accepted", "is closed: the new level was accepted as the baseline. It has not recovered."),
-    Resolution.RETIRED: (" closed", "is closed: the line was retired."),
+    Resolution.RETIRED: (" closed", "is closed: the line or station was retired."),
 }
 _TONES = {
     NoticeKind.FAILED: "failure",
@@ -72,11 +72,11 @@ def alert_notice(channel: str, kind: NoticeKind, alert: Alert, config: Config, n
 
 
 def _trouble(alert: Alert) -> str:
-    return wording(alert).title.lower() + (f" on {line_name(alert.line)}" if alert.line else "")
+    return wording(alert).title.lower() + (f" on {place}" if (place := place_name(alert.line, alert.station)) else "")
 
 
 def _gist(alert: Alert) -> str:
-    gist, room = wording(alert).gist or _trouble(alert), len(line_name(alert.line)) + _GIST_CHARACTERS
+    gist, room = wording(alert).gist or _trouble(alert), len(place_name(alert.line, alert.station)) + _GIST_CHARACTERS
     return textwrap.shorten(gist, room, placeholder=" ...")
 
 

@@ -64,22 +64,25 @@ def save_day(connection: sa.Connection, day: date, stored: StoredDay) -> None:
 
 
 def delete_day(connection: sa.Connection, day: date) -> None:
-    for table in (schema.days, schema.tallies, schema.scores, schema.escapes, schema.set_aside, schema.shift_metrics):
+    figures = (schema.shift_metrics, schema.station_metrics)
+    for table in (schema.days, schema.tallies, schema.scores, schema.escapes, schema.set_aside, *figures):
         connection.execute(table.delete().where(table.c.day == day))
 
 
 def replace_tallies(connection: sa.Connection, day: date, packed: PackedDay | None, now: datetime) -> None:
     """Replaces all that is stored of a day. `packed` is None if its rows were all set aside."""
     escapes = schema.escapes
-    known = sa.select(escapes.c.time, escapes.c.unit, escapes.c.confirmed_at).where(escapes.c.day == day)
-    confirmed = {(time, unit): confirmed_at for time, unit, confirmed_at in connection.execute(known)}
+    known = sa.select(escapes.c.time, escapes.c.line, escapes.c.unit, escapes.c.confirmed_at).where(
+        escapes.c.day == day
+    )
+    confirmed = {tuple(key): confirmed_at for *key, confirmed_at in connection.execute(known)}
     delete_day(connection, day)
     if packed is None:
         return
     connection.execute(schema.tallies.insert(), {"day": day, "summary": packed.summary, "counts": packed.tallies})
     scores = [{"day": day, "line": line, "truth": truth, "packed": own} for (line, truth), own in packed.scores.items()]
     escaped = [
-        {**row, "day": day, "confirmed_at": confirmed.get((row["time"], row["unit"]), now)}
+        {**row, "day": day, "confirmed_at": confirmed.get((row["time"], row["line"], row["unit"]), now)}
         for row in packed.escapes.to_pylist()
     ]
     for table, rows in ((schema.scores, scores), (escapes, escaped)):

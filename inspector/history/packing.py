@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from inspector.core.arrays import Floats
 from inspector.core.codes import SUMMARY_LABELS
-from inspector.metrics.tally import Tallies, coarser
+from inspector.metrics.tally import Tallies, coarser, has_stations
 
 _ZSTD = pa.Codec("zstd", compression_level=1)
 _SIZE_BYTES = 8
@@ -39,7 +39,11 @@ def pack_day(parts: Iterable[Tallies]) -> PackedDay:
     digest = hashlib.sha256(tallies + repr(escape_rows).encode())
     for packed in scores.values():
         digest.update(packed)
-    return PackedDay(tallies, _pack_table(coarser(table, SUMMARY_LABELS)), scores, escaped, digest.hexdigest())
+    # Whether a defect counts at a station depends on its type.
+    typed = ["defect_type"] if has_stations(table) else []
+    return PackedDay(
+        tallies, _pack_table(coarser(table, [*SUMMARY_LABELS, *typed])), scores, escaped, digest.hexdigest()
+    )
 
 
 def unpack_table(packed: bytes) -> pa.Table:

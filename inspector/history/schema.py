@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from inspector.core.fields import COUNTS, ESTIMATES, INTERVALS, RATES
 
 # The newest migration. Knowing it saves loading Alembic when there is nothing to migrate.
-REVISION = "0001"
+REVISION = "0002"
 
 
 class Instant(sa.TypeDecorator[datetime]):
@@ -52,6 +52,8 @@ days = sa.Table(
     sa.Column("read_at", Instant, nullable=False),
     # A digest of what the day's rows in shift_metrics were computed from.
     sa.Column("metrics_basis", sa.Text),
+    # What the source has lost of each line, station and shift.
+    sa.Column("losses", sa.JSON),
 )
 
 tallies = sa.Table(
@@ -83,6 +85,10 @@ escapes = sa.Table(
     sa.Column("score", sa.Double),
     # The run that first saw this escape.
     sa.Column("confirmed_at", Instant, nullable=False),
+    sa.Column("station", sa.Text, nullable=False, server_default=""),
+    sa.Column("passed_on", sa.Text, nullable=False, server_default="first"),
+    # Another station that rejected the unit.
+    sa.Column("caught_by", sa.Text, nullable=False, server_default=""),
 )
 
 set_aside = sa.Table(
@@ -91,21 +97,27 @@ set_aside = sa.Table(
     sa.Column("day", sa.Date, index=True),
     *(sa.Column(name, sa.Text, nullable=False) for name in ("line", "shift", "reason", "value")),
     sa.Column("rows", sa.BigInteger, nullable=False),
+    sa.Column("station", sa.Text, nullable=False, server_default=""),
 )
 
-# For Grafana and Power BI. We write it and never read it.
-shift_metrics = sa.Table(
-    "shift_metrics",
-    metadata,
-    sa.Column("day", sa.Date, primary_key=True),
-    sa.Column("line", sa.Text, primary_key=True),
-    sa.Column("shift", sa.Text, primary_key=True),
-    sa.Column("starts_at", Instant, nullable=False),
-    sa.Column("settles_at", Instant, nullable=False),
-    sa.Column("status", sa.Text, nullable=False),
-    *(sa.Column(name, sa.BigInteger, nullable=False) for name in (*COUNTS, "audited")),
-    *(sa.Column(name, sa.Double) for name in (*RATES, *ESTIMATES, *INTERVALS)),
-)
+
+def _metrics_table(name: str, *keys: str) -> sa.Table:
+    return sa.Table(
+        name,
+        metadata,
+        sa.Column("day", sa.Date, primary_key=True),
+        *(sa.Column(key, sa.Text, primary_key=True) for key in keys),
+        sa.Column("starts_at", Instant, nullable=False),
+        sa.Column("settles_at", Instant, nullable=False),
+        sa.Column("status", sa.Text, nullable=False),
+        *(sa.Column(count, sa.BigInteger, nullable=False) for count in (*COUNTS, "audited")),
+        *(sa.Column(figure, sa.Double) for figure in (*RATES, *ESTIMATES, *INTERVALS)),
+    )
+
+
+# For Grafana and Power BI. We write them and never read them.
+shift_metrics = _metrics_table("shift_metrics", "line", "shift")
+station_metrics = _metrics_table("station_metrics", "line", "station", "shift")
 
 alerts = sa.Table(
     "alerts",
@@ -133,6 +145,7 @@ alerts = sa.Table(
     sa.Column("accepted_at", Instant),
     sa.Column("resolved", Instant),
     sa.Column("resolution", sa.Text),
+    sa.Column("station", sa.Text),
 )
 
 # Who changed what, and when: alerts, acknowledgements, settings and rebuilds.

@@ -15,17 +15,22 @@ from inspector.core.arrow_text import coded
 from inspector.core.codes import SUMMARY_LABELS
 from inspector.history import schema
 from inspector.history.packing import unpack_scores, unpack_table
-from inspector.metrics.tally import INSTANT, coarser
+from inspector.metrics.tally import INSTANT, coarser, has_stations
 
 Row = TypeVarTuple("Row")
 
 _DAYS_A_QUERY = 4
 _ALWAYS = {"line": pa.string(), "shift": pa.string(), "start": INSTANT, "end": INSTANT, "truth_source": pa.string()}
+_ALWAYS |= {"station": pa.string(), "marks": pa.int8()}
 _ALWAYS |= {"rejected": pa.int8(), "truth": pa.int8(), "units": pa.int64(), "scored": pa.int64()}
 
 
 def load_tallies(
-    connection: sa.Connection, first: date | None, last: date | None, labels: Collection[str], line: str | None = None
+    connection: sa.Connection,
+    first: date | None,
+    last: date | None,
+    labels: Collection[str],
+    lines: Collection[str] | None = None,
 ) -> pd.DataFrame:
     """Tallies with the given labels. `offset` is where their scores start among those of the line and truth."""
     table, from_summary = schema.tallies, set(labels) <= set(SUMMARY_LABELS)
@@ -33,11 +38,13 @@ def load_tallies(
     stored = _within(sa.select(table.c.day, table.c.summary if from_summary else table.c.counts), table, first, last)
     days, parts = [], []
     for day, packed in connection.execute(stored.order_by(table.c.day)):
-        part = unpack_table(packed) if from_summary else coarser(unpack_table(packed), shape.names)
-        part = part.select([name for name in shape.names if name in part.schema.names])
-        parts.append(part if line is None else part.filter(pc.equal(part["line"], line)))
+        part = unpack_table(packed)
+        # Where there are stations, the type of a defect decides where it counts.
+        names = dict.fromkeys([*shape.names, *(["defect_type"] if has_stations(part) else [])])
+        part = (part if from_summary else coarser(part, names)).select([n for n in names if n in part.schema.names])
+        parts.append(part if lines is None else part.filter(pc.is_in(part["line"], pa.array(lines))))
         days.append(day)
-    # A day stored before a breakdown was added has no such column, and reads as empty.
+    # A day stored before a breakdown or stations were added has no such column, and reads as empty.
     whole = pa.concat_tables([shape.empty_table(), *parts], promote_options="default")
     columns = {"day": np.repeat(np.array(days, "datetime64[s]"), [part.num_rows for part in parts])}
     frame = pd.DataFrame(columns | {name: _column(whole[name]) for name in whole.column_names}, copy=False)
@@ -61,22 +68,26 @@ def load_scores(
 def load_escapes(connection: sa.Connection, first: date | None, last: date | None) -> pd.DataFrame:
     table = schema.escapes
     statement = _within(table.select(), table, first, last)
-    return _frame(connection, statement.order_by(table.c.time, table.c.line, table.c.unit))
+    return _frame(connection, statement.order_by(table.c.time, table.c.line, table.c.station, table.c.unit))
 
 
 def load_set_aside(connection: sa.Connection) -> pd.DataFrame:
-    return _frame(connection, schema.set_aside.select()).sort_values(["day", "line", "shift", "reason", "value"])
+    return _frame(connection, schema.set_aside.select()).sort_values(
+        ["day", "line", "station", "shift", "reason", "value"]
+    )
 
 
-def replace_shift_metrics(connection: sa.Connection, basis: dict[date, str], figures: pd.DataFrame) -> None:
+def replace_shift_metrics(
+    connection: sa.Connection, basis: dict[date, str], by_line: pd.DataFrame, by_station: pd.DataFrame
+) -> None:
     """Replaces the rows of the days in `basis`, and notes what they were computed from."""
-    table, days = schema.shift_metrics, schema.days
     wanted = [{"wanted": day, "metrics_basis": digest} for day, digest in basis.items()]
-    connection.execute(table.delete().where(table.c.day == sa.bindparam("wanted")), wanted)
-    connection.execute(days.update().where(days.c.day == sa.bindparam("wanted")), wanted)
-    if len(figures):
-        columns = figures.assign(day=figures["day"].dt.date)[table.c.keys()]
-        connection.execute(table.insert(), pa.Table.from_pandas(columns, nthreads=1).to_pylist())
+    connection.execute(schema.days.update().where(schema.days.c.day == sa.bindparam("wanted")), wanted)
+    for table, figures in ((schema.shift_metrics, by_line), (schema.station_metrics, by_station)):
+        connection.execute(table.delete().where(table.c.day == sa.bindparam("wanted")), wanted)
+        if len(figures):
+            columns = figures.assign(day=figures["day"].dt.date)[table.c.keys()]
+            connection.execute(table.insert(), pa.Table.from_pandas(columns, nthreads=1).to_pylist())
 
 
 def _within(statement: sa.Select[*Row], table: sa.Table, first: date | None, last: date | None) -> sa.Select[*Row]:
@@ -94,6 +105,6 @@ def _frame(connection: sa.Connection, statement: sa.Select[Any]) -> pd.DataFrame
 
 def _column(column: pa.ChunkedArray) -> pd.Categorical | pd.Series:
     if column.type != pa.string():
-        return pd.Series(column.to_pandas(), copy=False)
+        return pd.Series((column.fill_null(0) if column.null_count else column).to_pandas(), copy=False)
     text = coded(column)
     return pd.Categorical.from_codes(text.codes, pd.Index(text.values, dtype="str"), validate=False)

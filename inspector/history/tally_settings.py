@@ -38,11 +38,15 @@ class TallySettings:
             return dict(section.model_dump(mode="json", exclude_defaults=True, **choice))
 
         calendar = {"shifts", "shift_changes"}
-        lines = {name: own for name, line in sorted(config.lines.items()) if (own := dump(line, include=calendar))}
+        names = sorted([*config.lines, *config.renamed])
+        lines = {name: own for name in names if (own := dump(config.line(name), include=calendar))}
         source = dump(config.source, exclude={"url": True, "timeout": True, "columns": {"changed_at"}})
         if "query" in source:
             source["query"] = redact(source["query"])
-        return cls(dump(config, include={"timezone", *calendar}) | {"lines": lines, "source": source}, fixed_starts)
+        settings = dump(config, include={"timezone", *calendar}) | {"lines": lines, "source": source}
+        scoring = {"threshold", "higher_score_is"}
+        stations = {name: own for name, one in sorted(config.stations.items()) if (own := dump(one, include=scoring))}
+        return cls(settings | {"stations": stations} if stations else settings, fixed_starts)
 
     @property
     def digest(self) -> str:
@@ -52,7 +56,8 @@ class TallySettings:
     def config(self) -> Config:
         """Enough of a config to rebuild the calendar."""
         source = {"files": "*", "columns": {"time": "t", "truth": "y", "verdict": "v"}}
-        return parse_config(self.settings | {"source": source | {"timezone": self._source("timezone")}}, Path())
+        reduced = {"source": source | {"timezone": self._source("timezone")}, "stations": None}
+        return parse_config(self.settings | reduced, Path())
 
     @property
     def calendar(self) -> Calendar:

@@ -2,19 +2,23 @@
 
 import math
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from inspector.config import Source
+from inspector.config import Config, Source
 from inspector.config.setting_types import plain_word
 from inspector.core.arrays import Floats
-from inspector.core.codes import DEFECT, GOOD, UNVERIFIED, Reason
+from inspector.core.arrow_text import coded
+from inspector.core.codes import DEFECT, GOOD, REPEATS, UNVERIFIED, Reason
 from inspector.core.errors import ConfigError
 from inspector.source.census import Census
 from inspector.source.values import UNREADABLE, vocabulary
+from inspector.text.data_messages import FIXES
+from inspector.text.labels import REASONS
 
 # Fewer rows than this prove nothing about how a column is coded.
 _ENOUGH_ROWS = 30
@@ -67,22 +71,34 @@ class CodingClues:
         cells = np.bincount((truth + 1) * 2 + rejected, minlength=6)[2:].tolist()
         return cls(ScoreGap.of(score, truth), ScoreGap.of(score, rejected), *cells)
 
+    @classmethod
+    def by_station(cls, rows: pa.Table) -> dict[str, "CodingClues"]:
+        if "station" not in rows.column_names:
+            return {"": cls.of(rows)}
+        stations, needed = coded(rows["station"]), rows.select(["score", "truth", "rejected"])
+        names = stations.values.to_pylist()
+        return {name: cls.of(needed.filter(stations.codes == code)) for code, name in enumerate(names)}
+
     def __add__(self, other: "CodingClues") -> "CodingClues":
         return CodingClues(*(mine + getattr(other, name) for name, mine in vars(self).items()))
 
 
-def check_retests(source: Source, census: Census) -> None:
-    retests = census.set_aside(Reason.RETEST)
-    if retests > census.units and retests + census.units >= _ENOUGH_ROWS:
-        raise ConfigError(
-            f"`source.columns.unit`: {retests:,} of {retests + census.units:,} rows repeat a value of "
-            f"'{source.columns.unit}' within a line, batch and day, so they would count as retests. "
-            "Name the column that holds each unit's serial number, or leave `unit` out."
-        )
+def check_repeats(census: Census) -> None:
+    """Raises if some rows repeat a unit and cannot be retests. Only for a first run: later, an alert says so."""
+    for reason in REPEATS:
+        if rows := census.set_aside(reason):
+            serials = ", ".join(f"'{serial}'" for serial, _ in census.values(reason).most_common(5) if serial)
+            day = min(key.day for key in census.aside if key.reason is reason and key.day)
+            raise ConfigError(
+                f"{rows:,} rows, from {day} on, are {REASONS[reason]}{f' ({serials})' if serials else ''}, "
+                f"so they cannot be retests. {FIXES[reason]}"
+            )
 
 
-def check_reading(source: Source, census: Census, clues: CodingClues) -> None:
+def check_reading(config: Config, census: Census, by_station: Mapping[str, CodingClues]) -> None:
     """Raises if the columns are plainly misread. Only for a first run or new settings: later, the line is at fault."""
+    source = config.source
+    _check_serials(source, census)
     _check_times(source, census)
     for role in ("verdict", "truth"):
         _check_words(source, role, census.words[role])
@@ -91,13 +107,25 @@ def check_reading(source: Source, census: Census, clues: CodingClues) -> None:
             f"`source.columns.score`: most values in '{source.columns.score}' are not numbers, such as "
             f"'{census.unreadable_score_example}'. Name the column that holds the model's score."
         )
-    _check_digits(source, census, clues)
-    directions = [clues.by_truth.direction, clues.by_verdict.direction if source.columns.verdict else 0]
-    if -1 in directions and 1 not in directions:
-        other = source.scale.opposite
+    _check_digits(source, census, sum(by_station.values(), CodingClues()))
+    for station, clues in sorted(by_station.items()):
+        directions = [clues.by_truth.direction, clues.by_verdict.direction if source.columns.verdict else 0]
+        if -1 in directions and 1 not in directions:
+            other, section = config.scale_for(station).opposite, f"stations.{station}" if station else "source"
+            raise ConfigError(
+                f"In '{source.columns.score}', {'defects' if directions[0] else 'rejects'} score "
+                f"{other.defects_score} than other units. Set `{section}.higher_score_is: {other}`."
+            )
+
+
+def _check_serials(source: Source, census: Census) -> None:
+    repeats = census.set_aside(Reason.RETEST, *REPEATS)
+    if repeats > census.units and repeats + census.units >= _ENOUGH_ROWS:
         raise ConfigError(
-            f"In '{source.columns.score}', {'defects' if directions[0] else 'rejects'} score "
-            f"{other.defects_score} than other units. Set `source.higher_score_is: {other}`."
+            f"`source.columns.unit`: {repeats:,} of {repeats + census.units:,} rows repeat a value of "
+            f"'{source.columns.unit}' within a line, batch and day, so they would count as retests. Name the column "
+            "that holds each unit's serial number, or leave `unit` out. If several stations or models inspect each "
+            "unit, set `source.columns.station` or `source.shadow`."
         )
 
 

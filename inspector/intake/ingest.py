@@ -79,10 +79,11 @@ def update_history(
     skipped = ahead | (set() if everything else _unchanged_days(reader, config, calendar, stored, recent, now))
 
     with ExitStack() as stack:
-        pulled = stack.enter_context(pull(reader, config, calendar, now, skipped, progress))
-        guards.check_retests(config.source, pulled.census)
+        pulled = stack.enter_context(pull(history, reader, config, calendar, now, skipped, progress))
+        if not stored:
+            guards.check_repeats(pulled.census)
         if settings_changed or not stored:
-            guards.check_reading(config.source, pulled.census, pulled.clues)
+            guards.check_reading(config, pulled.census, pulled.clues)
 
         not_read = [day for day in skipped & stored.keys() if stored[day].source_rows]
         read_again = {day: stored[day] for day in stored.keys() - skipped}
@@ -92,7 +93,7 @@ def update_history(
             states, settings = _under_new_settings(recount, pulled, before, settings)
             if settings.fixed_starts != before.fixed_starts:
                 stack.close()
-                pulled = stack.enter_context(pull(reader, config, settings.calendar, now, progress=progress))
+                pulled = stack.enter_context(pull(history, reader, config, settings.calendar, now, progress=progress))
         elif scope.rebuild:
             states = loss.rebuilt_states(recount, scope.rebuild_from)
         else:

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import date, datetime
 
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -14,12 +15,15 @@ from inspector.config import Config
 from inspector.core import limits
 from inspector.core.codes import BREAKDOWN, LABELS, Reason
 from inspector.core.errors import InspectorError
+from inspector.history.database import History
 from inspector.history.packing import PackedDay, pack_day
+from inspector.history.tallies import load_escapes
 from inspector.intake.guards import CodingClues
+from inspector.intake.other_stations import CATCH, catches_among, same_unit_elsewhere, with_other_catches
 from inspector.intake.plan import spans_of
 from inspector.intake.spool import Spool
 from inspector.metrics.tally import Tallies, tally
-from inspector.shifts import Calendar
+from inspector.shifts import ONE_DAY, Calendar
 from inspector.source.census import Census, SetAsideKey
 from inspector.source.column_map import setting_of, wanted_fields
 from inspector.source.reader import Reader, open_rows
@@ -34,14 +38,17 @@ Progress = Callable[[str], None]
 class _Tallied:
     place: int
     digest: str
-    retests: Counter[SetAsideKey]
-    clues: CodingClues
+    repeats: Counter[SetAsideKey]
+    clues: list[tuple[str, CodingClues]]
+    # The place of the day's catches, where there are stations.
+    catches: int | None
 
 
 @dataclass
 class Pull:
     """What one reading of the source found. The tallies wait in a temporary file."""
 
+    history: History
     cleaner: Cleaner
     spool: Spool
     _tallied: dict[date, _Tallied] = field(default_factory=dict)
@@ -51,8 +58,12 @@ class Pull:
         return self.cleaner.census
 
     @property
-    def clues(self) -> CodingClues:
-        return sum((tallied.clues for tallied in self._tallied.values()), CodingClues())
+    def clues(self) -> dict[str, CodingClues]:
+        """For each station."""
+        found: dict[str, CodingClues] = {}
+        for station, clues in (pair for tallied in self._tallied.values() for pair in tallied.clues):
+            found[station] = found.get(station, CodingClues()) + clues
+        return found
 
     def digest(self, day: date) -> str:
         return self._tallied[day].digest if day in self._tallied else ""
@@ -77,27 +88,51 @@ class Pull:
         for day in sorted(waiting | revisited):
             progress(f"Tallying {day}")
             self._tally(day)
-        for tallied in self._tallied.values():
-            self.census.aside.update(tallied.retests)
+        for day in list(self._tallied):
+            if (nearby := self._catches_on_other_days(day)) is not None:
+                self._tally(day, nearby)
+            self.census.aside.update(self._tallied[day].repeats)
 
-    def _tally(self, day: date) -> None:
-        retests, clues = Census(), []
+    def _tally(self, day: date, nearby: pd.DataFrame | None = None) -> None:
+        config, calendar, aside = self.cleaner.config, self.cleaner.calendar, Census()
+        audit = [name for line in (None, *config.lines) for name in config.truth_for(line).audit or ()]
+        clues: list[tuple[str, CodingClues]] = []
+        catches: list[pd.DataFrame] = []
 
         def tally_part(rows: pa.Table) -> Tallies:
-            units, attempts = fold_retests(rows)
-            if attempts.num_rows:
-                count_aside(retests, self.cleaner.calendar, attempts, Reason.RETEST)
-            tallies = tally(units, day, self.cleaner.calendar)
-            _check_limits(self.cleaner.config, tallies.counts)
-            clues.append(CodingClues.of(units))
+            units, repeats = fold_retests(rows, audit, all_are_retests=config.source.repeats == "retests")
+            for reason, own in repeats.items():
+                count_aside(aside, calendar, own, reason, own["unit"] if reason is Reason.REPEATED_SERIAL else None)
+            if {"station", "unit"} <= set(units.column_names):
+                units = with_other_catches(units, nearby)
+                catches.append(catches_among(units))
+            tallies = tally(units, day, calendar)
+            _check_limits(config, tallies.counts)
+            clues.extend(CodingClues.by_station(units).items())
             return tallies
 
         packed = pack_day(map(tally_part, filter(len, self.spool.rows(day, self.census.lines))))
-        self._tallied[day] = _Tallied(self.spool.save(packed), packed.digest, retests.aside, sum(clues, CodingClues()))
+        saved = self.spool.save(pd.concat(catches)) if catches else None
+        self._tallied[day] = _Tallied(self.spool.save(packed), packed.digest, aside.aside, clues, saved)
+
+    def _catches_on_other_days(self, day: date) -> pd.DataFrame | None:
+        """The catches of the days before and after, if any is of a defect that this day takes to have left the line."""
+        if self._tallied[day].catches is None:
+            return None
+        places = [self._tallied[other].catches for other in (day - ONE_DAY, day + ONE_DAY) if other in self._tallied]
+        catches = [self.spool.load(place)[CATCH] for place in places if place is not None]
+        if len(catches) < 2:
+            # What an earlier run learnt from a day that was not read this time still holds.
+            with self.history.reading() as connection:
+                known = load_escapes(connection, day, day)
+            catches.append(known.assign(station=known["caught_by"]).loc[known["caught_by"] != "", CATCH].astype("str"))
+        escapes, nearby = self.spool.load(self._tallied[day].place).escapes.to_pandas(), pd.concat(catches)
+        return nearby if len(same_unit_elsewhere(escapes[escapes["caught_by"] == ""], nearby)) else None
 
 
 @contextmanager
 def pull(
+    history: History,
     reader: Reader,
     config: Config,
     calendar: Calendar,
@@ -107,7 +142,7 @@ def pull(
 ) -> Iterator[Pull]:
     request = ReadRequest(wanted_fields(config.source), spans_of(skipped_days, calendar))
     with tempfile.TemporaryFile(prefix="inspector-") as file:
-        pulled = Pull(Cleaner(config, calendar, now, skipped_days), Spool(file))
+        pulled = Pull(history, Cleaner(config, calendar, now, skipped_days), Spool(file))
         try:
             with open_rows(reader, config, request) as chunks:
                 pulled.take_in(chunks, progress)

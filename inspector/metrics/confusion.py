@@ -58,8 +58,9 @@ def confusion(tallies: pd.DataFrame, groups: Groups) -> pd.DataFrame:
     fn, tn = estimates(("fn", "tn"), weight, next_pass)
 
     # A slice of a shift, such as a batch, may have missed the shift's sample altogether.
-    unseen_passes = groups.any(covered * (passes - count["fn"] - count["tn"])) & (fn.total + tn.total == 0)
-    unseen_rejects = groups.any(covered * count["rejected"]) & (tp.total + fp.total == 0)
+    in_view = covered & ~tallies["ignored"].to_numpy()
+    unseen_passes = groups.any(in_view * (passes - count["fn"] - count["tn"])) & (fn.total + tn.total == 0)
+    unseen_rejects = groups.any(in_view * count["rejected"]) & (tp.total + fp.total == 0)
     defined = np.where(groups.any(covered) & ~unseen_passes & ~unseen_rejects, 1, np.nan)
 
     # Escapes found outside the audit are a floor on the estimate. Adding them would count them twice.

@@ -29,7 +29,12 @@ def figures(tallies: pd.DataFrame, groups: Groups, ranking: Ranking | None) -> p
     table["status"] = np.select([*statuses.values()], np.array([*statuses]), str(RecallStatus.AWAITING_TRUTH))
     table["provisional"] = groups.any(tallies["provisional"])
     table["unscored"] = groups.sum(tallies["units"] - tallies["scored"]).astype(np.int64)
-    return table if ranking is None else table.assign(**_areas(table, ranking, covered))
+    for name in ("retest_escapes", "shared_escapes"):
+        table[name] = groups.sum(tallies[name]).astype(np.int64)
+    table["stations"] = groups.distinct(tallies["station"])
+    # Each station scores on a scale of its own.
+    comparable = covered & (table["stations"].to_numpy() <= 1)
+    return table if ranking is None else table.assign(**_areas(table, ranking, comparable))
 
 
 def _areas(table: pd.DataFrame, ranking: Ranking, covered: np.ndarray) -> dict[str, np.ndarray]:

@@ -34,6 +34,12 @@ class Groups:
     def any(self, values: ArrayLike) -> Flags:
         return self.sum(values) > 0
 
+    def distinct(self, column: pd.Series) -> NDArray[np.intp]:
+        """How many of a categorical column's values each group holds."""
+        present = np.zeros((self.count, len(column.cat.categories)), bool)
+        present[self.of_row, column.cat.codes.to_numpy()] = True
+        return np.asarray(present.sum(axis=1))
+
     def spread(self, by_group: NDArray[Any]) -> NDArray[Any]:
         """Gives each row its group's value."""
         return by_group.take(self.of_row)

@@ -1,6 +1,6 @@
 """Partial truth: how many units each verified unit stands for.
 
-Within a line and shift, verified rejects stand for all its rejects, and audited passes for all its passes
+Within a line, station and shift, verified rejects stand for all its rejects, and audited passes for all its passes
 (inverse-probability weights; Begg and Greenes, 1983).
 """
 
@@ -17,11 +17,12 @@ from inspector.core.codes import DEFECT, GOOD, UNVERIFIED
 from inspector.metrics.groups import Groups, ratio
 
 SHIFT = ("line", "day", "shift")
+STATION_SHIFT = ("line", "station", "day", "shift")
 SEEN = ("rejected", "verified", "tp", "fp", "fn", "tn", "audited", "audit_escapes")
 
 
 def weigh(tallies: pd.DataFrame, truth_for: Callable[[str], Truth], now: datetime) -> pd.DataFrame:
-    """Adds to the tallies of whole shifts the counts in SEEN, and these facts about each one's shift:
+    """Adds to the scoped tallies of whole shifts the counts in SEEN, and these facts about each one's shift:
 
     - `reject_weight`, `pass_weight`: NaN where that side has units and no usable truth;
     - `shift_passes`, and whether they are `fully_checked`, at random or not;
@@ -36,10 +37,12 @@ def weigh(tallies: pd.DataFrame, truth_for: Callable[[str], Truth], now: datetim
     units, truth = tallies["units"].to_numpy(), tallies["truth"].to_numpy()
     rejected = tallies["rejected"].to_numpy() > 0
     passed, labelled, presumed_good = ~rejected, truth != UNVERIFIED, is_set_to("good")
+    # An ignored defect is part of the sample like any checked unit, but of no cell of the matrix.
+    defect = (truth == DEFECT) & ~tallies["ignored"].to_numpy()
     checked_pass = passed & (labelled | presumed_good)
     in_audit = checked_pass & (presumed_good | _is_random(tallies, settings))
 
-    shifts = Groups.by(tallies, SHIFT)
+    shifts = Groups.by(tallies, STATION_SHIFT)
     passes, rejects = shifts.sum(units * passed), shifts.sum(units * rejected)
     fully_checked = shifts.spread(shifts.sum(units * checked_pass) == passes)
     # With no audit to keep apart, a shift that was checked in full is its own sample.
@@ -52,12 +55,12 @@ def weigh(tallies: pd.DataFrame, truth_for: Callable[[str], Truth], now: datetim
     return tallies.assign(
         rejected=units * rejected,
         verified=units * labelled,
-        tp=units * (rejected & (truth == DEFECT)),
+        tp=units * (rejected & defect),
         fp=units * (rejected & (truth == GOOD)),
-        fn=units * (passed & (truth == DEFECT)),
+        fn=units * (passed & defect),
         tn=units * (checked_pass & (truth != DEFECT)),
         audited=units * in_audit,
-        audit_escapes=units * (in_audit & (truth == DEFECT)),
+        audit_escapes=units * (in_audit & defect),
         reject_weight=shifts.spread(reject_weight),
         pass_weight=np.where(is_set_to("unknown"), np.nan, pass_weight),
         shift_passes=shifts.spread(passes),
@@ -79,7 +82,7 @@ def _is_random(tallies: pd.DataFrame, settings: list[Truth]) -> Flags:
 def unit_weights(tallies: pd.DataFrame, groups: Groups) -> tuple[Floats, Floats]:
     """For weighed tallies: the weight of each unit in its group's rates and curves, and of a pass in its shift.
 
-    A unit outside the sample, or in a shift that awaits truth, weighs nothing.
+    A unit outside the sample, an ignored defect, or one in a shift that awaits truth, weighs nothing.
     """
     # Where every pass of every shift is checked, there is nothing to estimate.
     exact = groups.spread(groups.sum(~tallies["fully_checked"].to_numpy()) == 0)
@@ -88,7 +91,7 @@ def unit_weights(tallies: pd.DataFrame, groups: Groups) -> tuple[Floats, Floats]
     pass_weight = np.where(exact & covered, 1, pass_weight)
     sampled_pass = exact | (tallies["audited"].to_numpy() > 0)
     weight = np.where(tallies["rejected"] > 0, reject_weight * (tallies["verified"] > 0), pass_weight * sampled_pass)
-    return np.where(covered, weight, 0), pass_weight
+    return np.where(covered & ~tallies["ignored"].to_numpy(), weight, 0), pass_weight
 
 
 def next_weights(tallies: pd.DataFrame, groups: Groups, counted: Flags, *weights: Floats) -> list[Floats]:

@@ -126,9 +126,9 @@ def _words(raw: RawRows, config: Config) -> Items:
                 yield f"And {count(len(seen) - _WORDS_SHOWN, 'rarer value')}."
     if source.columns.score:
         yield Heading(f"Scores, in '{source.columns.score}'")
-        yield f"A higher score means {source.scale}."
+        yield f"A higher score means {source.higher_score_is}."
         if not source.columns.verdict:
-            yield f"A unit counts as rejected at {source.threshold:g} or {source.scale.rejects}."
+            yield f"A unit counts as rejected at {source.threshold:g} or {source.higher_score_is.rejects}."
 
 
 def _sample_rows(rows: pa.Table, trial: Trial) -> Items:
@@ -143,7 +143,7 @@ def _sample_rows(rows: pa.Table, trial: Trial) -> Items:
         "production day": [str(shift.day) for shift in shifts],
         "shift": [shift.name for shift in shifts],
         **{name: shown[name] for name in ("line", "batch", "unit") if getattr(config.source.columns, name)},
-        "score": config.source.scale.convert(shown["score"]).map("{:.6g}".format, na_action="ignore"),
+        "score": config.scale_for(None).convert(shown["score"]).map("{:.6g}".format, na_action="ignore"),
         "verdict": shown["rejected"].map(_MEANINGS["verdict"]),
         "truth": shown["truth"].map(_MEANINGS["truth"]),
     }
@@ -191,7 +191,7 @@ def _audit(passes: pa.Table, trial: Trial) -> Items:
     lines = coded(passes["line"])
     for code, line in enumerate(lines.values.to_pylist()):
         truth, own = config.truth_for(line), passes.filter(lines.codes == code)
-        if truth.unverified_passes in ("good", "unknown") or line in trial.snapshot.biased_audits:
+        if truth.unverified_passes in ("good", "unknown") or (line, "") in trial.snapshot.biased_audits:
             continue
         audited = checked = own["truth"].to_numpy() != UNVERIFIED
         if truth.audit is not None:

@@ -63,7 +63,7 @@ def _findings(page: Page, view: AlertView) -> dict[str, object]:
     in_use = [view.regime.cutoffs.in_use] if view.regime and isinstance(view.regime.cutoffs, Cutoffs) else []
     plots = []
     if alert.traits.has_level:
-        plots = [curve_charts.roc(periods), curve_charts.scores_by_class(periods, in_use, page.config.source.scale)]
+        plots = [curve_charts.roc(periods), curve_charts.scores_by_class(periods, in_use, page.config.scale_for(None))]
     fields: list[str | tuple[str, str]] = [("period", "name"), *columns.COUNT_FIELDS, *columns.AUC_FIELDS]
     return {
         "scope": curve_charts.scope_name(view.scope),

@@ -128,7 +128,7 @@ def cutoff_section(regime: Regime, config: Config, with_line: bool, place: int) 
     title = f"The cut-off · {regime_name(regime, with_line)}"
     if isinstance(cutoffs := regime.cutoffs, Obstacle):
         return Section(title, "No cut-off can be advised.", [why_not(regime, cutoffs)])
-    words, present = CutoffWords(cutoffs, config.source.scale), cutoffs.present
+    words, present = CutoffWords(cutoffs, config.scale_for(None)), cutoffs.present
     said, target = ["The line rejected none of these units."], config.target_for(regime.line)
     if present:
         said = [f"The line rejects at {words.rule(present)}, which {words.effect(present)}."]
@@ -155,7 +155,7 @@ def cause_section(view: AlertView) -> Section:
         plain = cutoff_section(regime, config, False, 1)
         lead = "There is no better stretch to compare with, so start from the cut-off."
         return replace(plain, lead=lead, notes=[plain.lead, *plain.notes])
-    words = CutoffWords(regime.cutoffs, config.source.scale)
+    words = CutoffWords(regime.cutoffs, config.scale_for(None))
     title, retuned = f"The cut-off · {regime_name(regime, with_line=False)}", diagnosis.retuned
     notes = [
         f"Before, the line caught {percent(before.recall)} of defects at a false-call rate of {percent(before.fpr)}.",

@@ -10,6 +10,7 @@ from pathlib import Path
 from inspector.analysis.snapshot import Snapshot
 from inspector.config import Config
 from inspector.core.alert import Alert
+from inspector.core.finding import Watched
 from inspector.history.database import History
 from inspector.history.nightly_log import note_drawn
 from inspector.history.tally_settings import digest_of
@@ -37,7 +38,7 @@ class Drawn:
     nightly: list[date]
 
 
-def draw_dashboard(history: History, config: Config, now: datetime, recall: Mapping[str, RecallJudgement]) -> Drawn:
+def draw_dashboard(history: History, config: Config, now: datetime, recall: Mapping[Watched, RecallJudgement]) -> Drawn:
     """Draws the dashboard, and the nightly reports that are due. On failure the last dashboard stays as it was."""
     archive, root = nightly.archived(config), config.report_folder
     with history.writing() as connection:

@@ -73,7 +73,7 @@ def _detail(
     if rest := len(view.regimes[subject]) - len(regimes):
         cutoffs.append(Section(f"{rest:,} more cut-offs", notes=["List them all with: inspector threshold"]))
     in_use = [regime.cutoffs.in_use for regime in regimes if isinstance(regime.cutoffs, Cutoffs)]
-    scores = curve_charts.scores_by_class(periods, in_use, config.source.scale)
+    scores = curve_charts.scores_by_class(periods, in_use, config.scale_for(None))
     batches = view.batches[subject] if config.source.columns.batch else []
     return {
         "total": total,

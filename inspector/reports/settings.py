@@ -15,7 +15,7 @@ _UNVERIFIED = {
 
 def settings_in_force(config: Config, day: date) -> list[tuple[str, str]]:
     source, target = config.source, config.alerts.recall_target
-    stated = f"a score at or {source.scale.rejects} {source.threshold} rejects"
+    stated = f"a score at or {source.higher_score_is.rejects} {source.threshold} rejects"
     values = {f"{kind} {meaning}": own for kind, meanings in source.values for meaning, own in meanings if own}
     settings = {
         "Time zone": config.timezone,

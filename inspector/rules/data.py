@@ -8,7 +8,7 @@ import pandas as pd
 
 from inspector.analysis.snapshot import Snapshot
 from inspector.config.setting_types import plain_word
-from inspector.core.codes import FAULTS, UNKNOWN_WORDS, Reason
+from inspector.core.codes import FAULTS, INCOMPLETE, REPEATS, Reason
 from inspector.core.evidence import DataProblem, LostRows, SetAsideRows, UnfairAudit, UnseenAudit
 from inspector.core.finding import Finding
 from inspector.history.days import DayState
@@ -47,12 +47,12 @@ def _continued(snapshot: Snapshot, finding: Finding) -> Finding:
 
 
 def _set_aside(snapshot: Snapshot) -> Iterator[Finding]:
-    """One finding for each reason. Purged rows can no longer be put right, and an old verdict will not come."""
+    """One finding for each reason. Purged rows cannot be put right, and old repeats or missing verdicts are over."""
     config, aside = snapshot.config, snapshot.set_aside
     recent = config.first_recent_day(snapshot.calendar.plant.day_of(snapshot.now))
     in_source = pd.to_datetime([day for day, stored in snapshot.days.items() if stored.state is not DayState.PURGED])
     live = aside[(aside["day"].isna() | aside["day"].isin(in_source)) & ~aside["line"].isin(config.retired_lines)]
-    live = live[(live["reason"] != Reason.NO_VERDICT) | (live["day"] >= pd.Timestamp(recent))]
+    live = live[~live["reason"].isin([Reason.NO_VERDICT, *REPEATS]) | (live["day"] >= pd.Timestamp(recent))]
     for reason in FAULTS:
         if (found := live[live["reason"] == reason]).empty:
             continue
@@ -62,7 +62,7 @@ def _set_aside(snapshot: Snapshot) -> Iterator[Finding]:
         problem = DataProblem(
             cause=SetAsideRows(reason, tuple(filter(None, values))[:_EXAMPLES], first_day),
             rows=int(found["rows"].sum()),
-            names=tuple(sorted(values)) if reason in UNKNOWN_WORDS else (),
+            names=tuple(sorted(values)) if reason in INCOMPLETE else (),
         )
         yield _finding(snapshot, str(reason), lines[0] if len(lines) == 1 and lines[0] else None, first_day, problem)
 
@@ -76,14 +76,17 @@ def _held(snapshot: Snapshot) -> Iterator[Finding]:
 
 
 def _unfair_audits(snapshot: Snapshot) -> Iterator[Finding]:
-    """One finding for each line whose recall is withheld on its newest audited day."""
-    shifts = snapshot.shifts
-    for line, doubt in snapshot.biased_audits.items():
-        days = doubt.days.astype("datetime64[D]").tolist()
-        last_audited = shifts.loc[(shifts["line"] == line) & (shifts["audited"] > 0), "day"].max().date()
-        if not snapshot.config.line(line).retired and days[-1] >= last_audited:
-            problem = DataProblem(cause=UnfairAudit(doubt.bias, doubt.audited, doubt.escapes, doubt.caught))
-            yield _finding(snapshot, f"sampling {line}", line, days[0], problem)
+    """One finding for each line or station whose recall is withheld on its newest audited day."""
+    for watched, audit in snapshot.biased_audits.items():
+        if (shifts := snapshot.watched.get(watched)) is None or snapshot.config.is_retired(*watched):
+            continue
+        if audit.days[-1] >= shifts.loc[shifts["audited"] > 0, "day"].max():
+            cause = UnfairAudit(audit.bias, audit.audited, audit.escapes, audit.caught, audit.corrected)
+            topic = f"sampling {watched.line}" + (f"/{watched.station}" if watched.station else "")
+            finding = _finding(
+                snapshot, topic, watched.line, audit.days[0].astype("datetime64[D]").item(), DataProblem(cause=cause)
+            )
+            yield replace(finding, station=watched.station or None)
 
 
 def _unseen_audit(snapshot: Snapshot) -> Iterator[Finding]:

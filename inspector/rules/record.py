@@ -9,7 +9,7 @@ import pandas as pd
 
 from inspector.core.arrays import Flags, Floats, Ints
 from inspector.core.evidence import Evidence, NamedShift
-from inspector.core.finding import Finding
+from inspector.core.finding import Finding, Watched
 
 DAY = 86_400
 
@@ -60,13 +60,18 @@ class Timeline:
 class Record(Timeline):
     """The counts of one thing that is watched: its rows of `Snapshot.shifts`, one for each shift, model and product."""
 
-    def __init__(self, rows: pd.DataFrame) -> None:
+    def __init__(self, rows: pd.DataFrame, station: str = "") -> None:
+        self.station = station
         worked = rows["units"].to_numpy() > 0
         super().__init__(rows if worked.all() else rows[worked])
 
     @cached_property
     def line(self) -> str:
         return str(self.rows["line"].iloc[0])
+
+    @property
+    def watched(self) -> Watched:
+        return Watched(self.line, self.station)
 
     @cached_property
     def products(self) -> Factor:
@@ -93,7 +98,15 @@ class Record(Timeline):
     ) -> Finding:
         """A finding that names what is watched, so that no rule needs to know what that is."""
         times = {"onset": onset, "earliest_onset": earliest_onset, "detected": detected}
-        return Finding(evidence=evidence, line=self.line, topic=topic, worsened=worsened, resolved=resolved, **times)
+        return Finding(
+            evidence=evidence,
+            line=self.line,
+            station=self.station or None,
+            topic=topic,
+            worsened=worsened,
+            resolved=resolved,
+            **times,
+        )
 
 
 def _factor(column: pd.Series) -> Factor:

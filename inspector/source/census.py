@@ -17,6 +17,7 @@ class SetAsideKey(NamedTuple):
     reason: Reason
     # The word that was not understood, or an example of the time.
     value: str = ""
+    station: str = ""
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ class Census:
     days: dict[date, DayCount] = field(default_factory=dict)
     aside: Counter[SetAsideKey] = field(default_factory=Counter)
     lines: set[str] = field(default_factory=set)
+    stations: set[str] = field(default_factory=set)
     # For verdict and truth: how often each spelling stood in a row of production.
     words: dict[str, Counter[str]] = field(default_factory=lambda: {"verdict": Counter(), "truth": Counter()})
     unreadable_scores: int = 0

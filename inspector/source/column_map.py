@@ -11,7 +11,7 @@ from inspector.core.arrow_text import as_text, trimmed
 from inspector.core.codes import BREAKDOWN
 from inspector.core.errors import ConfigError, suggest
 
-EXCLUDE = "exclude:"
+EXCLUDE, SHADOW = "exclude:", "shadow:"
 # The time of day, where `time` names two columns, as in "date + time".
 CLOCK = "clock"
 
@@ -20,7 +20,8 @@ def wanted_fields(source: Source) -> dict[str, str]:
     """The columns that tallies depend on: our name for each, and the plant's."""
     mapped = {ours: theirs for ours, theirs in source.columns if theirs is not None and ours != "changed_at"}
     breakdowns = {BREAKDOWN + name: name for name in source.breakdowns}
-    return mapped | breakdowns | {EXCLUDE + name: name for name in source.exclude}
+    left_out = {EXCLUDE + name: name for name in source.exclude} | {SHADOW + name: name for name in source.shadow}
+    return mapped | breakdowns | left_out
 
 
 def plain_name(name: str) -> str:
@@ -68,4 +69,5 @@ def setting_of(field: str) -> str:
         return "source.breakdowns"
     if field == CLOCK:
         return "source.columns.time"
-    return "source.exclude" if field.startswith(EXCLUDE) else f"source.columns.{field}"
+    section, listed, _ = field.partition(":")
+    return f"source.{section}" if listed else f"source.columns.{field}"

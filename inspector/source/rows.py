@@ -1,6 +1,6 @@
 """Turns raw rows into clean ones. Every row is passed on or set aside for a reason, and the census knows which."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 
@@ -14,12 +14,13 @@ from inspector.config.setting_types import one_of
 from inspector.core import limits
 from inspector.core.arrays import Flags, Floats
 from inspector.core.arrow_text import Coded, as_text, coded, coded_or_blank
-from inspector.core.codes import BREAKDOWN, DEFECT, GOOD, LABELS, UNVERIFIED, Reason
+from inspector.core.codes import BREAKDOWN, LABELS, UNVERIFIED, Mark, Reason
 from inspector.shifts import Calendar, to_micros
 from inspector.source import times
 from inspector.source.census import Census, DayCount, SetAsideKey
-from inspector.source.column_map import EXCLUDE
-from inspector.source.values import UNREADABLE, ScoreReader, vocabulary
+from inspector.source.column_map import EXCLUDE, SHADOW
+from inspector.source.serials import serials_of
+from inspector.source.values import UNREADABLE, ScoreReader, defect_scores, vocabulary
 
 _FURTHEST_AHEAD = timedelta(days=3660)
 
@@ -29,7 +30,8 @@ class Cleaner:
     """Cleans chunks of raw rows, and keeps their census.
 
     Clean rows have `time` (microseconds), `day` (an ordinal), `place` (of the shift in its day), `rejected`,
-    `truth`, `score` (higher means defect; NaN for none), `line`, and the other mapped columns as text.
+    `truth`, `marks`, `score` (higher means defect; NaN for none), `line`, and the other mapped columns as text, with
+    `unit` empty where there is no serial.
     """
 
     config: Config
@@ -58,25 +60,23 @@ class Cleaner:
 
     def _in_shifts(self, chunks: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for raw, instants in self.time_reader.with_instants(chunks):
-            excluded = self._excluded(raw)
             rows = raw.set_column(raw.schema.get_field_index("time"), "time", pa.array(instants))
-            rows = _where(rows.append_column("excluded", pa.array(excluded)), self._dated(raw, instants, excluded))
-            if rows.num_rows:
+            if (rows := _where(rows, self._dated(raw, instants))).num_rows:
                 yield self._located(rows)
 
-    def _excluded(self, raw: pa.RecordBatch) -> Flags:
-        excluded = np.zeros(raw.num_rows, bool)
-        for name, listed in self.config.source.exclude.items():
-            if EXCLUDE + name in raw.schema.names:
-                excluded |= coded(raw[EXCLUDE + name]).map(one_of(listed), np.bool_)
-        return excluded
+    def _not_production(self, rows: pa.RecordBatch) -> dict[Reason, Flags]:
+        source = self.config.source
+        return {
+            Reason.EXCLUDED: _listed(rows, EXCLUDE, source.exclude),
+            Reason.SHADOW: _listed(rows, SHADOW, source.shadow),
+        }
 
-    def _dated(self, raw: pa.RecordBatch, instants: times.Micros, excluded: Flags) -> Flags:
+    def _dated(self, raw: pa.RecordBatch, instants: times.Micros) -> Flags:
         dated = (instants >= times.EARLIEST) & (instants <= to_micros(self.now))
         if dated.all():
             return dated
         faults = {
-            Reason.EXCLUDED: excluded,
+            **self._not_production(raw),
             Reason.NO_TIME: instants == times.BLANK,
             Reason.UNREADABLE_TIME: instants == times.UNREADABLE,
             Reason.IMPLAUSIBLE_TIME: (instants < times.EARLIEST) | (instants > to_micros(self.now + _FURTHEST_AHEAD)),
@@ -113,20 +113,21 @@ class Cleaner:
 
     def _classified(self, rows: pa.RecordBatch) -> pa.RecordBatch:
         source = self.config.source
-        excluded = rows["excluded"].to_numpy(zero_copy_only=False)
-        scores = self._scores(rows)
+        left_out = self._not_production(rows)
+        excluded = np.logical_or(*left_out.values())
         truths, truth_words = self._meanings(rows, "truth", excluded)
-        verdicts, verdict_words = np.full(rows.num_rows, UNVERIFIED, np.int8), None
-        if source.columns.verdict:
-            verdicts, verdict_words = self._meanings(rows, "verdict", excluded)
-        if source.cutoff is not None:
-            by_score = np.where(scores >= source.cutoff, DEFECT, GOOD).astype(np.int8)
-            verdicts = np.where((verdicts == UNVERIFIED) & ~np.isnan(scores), by_score, verdicts)
+        verdicts, verdict_words = self._meanings(rows, "verdict", excluded)
+        scores, cutoffs = self._scores(rows, verdicts)
+        marks = np.zeros(rows.num_rows, np.int8)
+        if not np.isnan(cutoffs).all():
+            by_score = np.where(np.isnan(scores + cutoffs), UNVERIFIED, scores >= cutoffs).astype(np.int8)
+            verdicts = np.where(verdicts == UNVERIFIED, by_score, verdicts)
+            marks[(verdicts != by_score) & (by_score != UNVERIFIED)] = Mark.AGAINST_SCORE
         self._count_days(rows, truths != UNVERIFIED)
 
         counted = np.ones(rows.num_rows, bool)
         for reason, faulty, words in (
-            (Reason.EXCLUDED, excluded, None),
+            *((reason, listed, None) for reason, listed in left_out.items()),
             (Reason.UNKNOWN_VERDICT, verdicts == UNREADABLE, verdict_words),
             (Reason.UNKNOWN_TRUTH, truths == UNREADABLE, truth_words),
             (Reason.NO_VERDICT, verdicts == UNVERIFIED, None),
@@ -136,22 +137,35 @@ class Cleaner:
                 count_aside(self.census, self.calendar, rows.filter(found), reason, values)
                 counted &= ~faulty
 
-        texts = [name for name in rows.schema.names if name in ("line", "unit", *LABELS) or name.startswith(BREAKDOWN)]
+        texts = [name for name in rows.schema.names if name in ("line", *LABELS) or name.startswith(BREAKDOWN)]
         clean = {name: rows[name] for name in ("time", "day", "place")}
-        clean |= {"rejected": verdicts, "truth": truths, "score": scores}
+        clean |= {"rejected": verdicts, "truth": truths, "marks": marks, "score": scores}
         clean |= {name: as_text(rows[name]) for name in texts}
+        clean |= {"unit": serials_of(rows["unit"], source)} if "unit" in rows.schema.names else {}
         return _where(pa.record_batch(clean), counted)
 
-    def _scores(self, rows: pa.RecordBatch) -> Floats:
+    def _scores(self, rows: pa.RecordBatch, verdicts: NDArray[np.int8]) -> tuple[Floats, Floats]:
+        """The scores on our scale, and the cut-off of each row's station, or one for all. NaN where there is none."""
+        config, stations, codes = self.config, [""], np.zeros(1, np.int32)
+        if "station" in rows.schema.names:
+            stations, codes = (column := coded(rows["station"])).values.to_pylist(), column.codes
+            self.census.stations.update(stations)
+            named = config.source.columns.station
+            limits.refuse_above(limits.STATIONS, len(self.census.stations), "stations", "source.columns.station", named)
+        cutoffs = np.array([config.cutoff_for(name) for name in stations], float)[codes]
         if "score" not in rows.schema.names:
-            return np.full(rows.num_rows, np.nan)
+            return np.full(rows.num_rows, np.nan), cutoffs
         scores, unreadable = self._score_reader.read(rows["score"])
         if unreadable.any():
             self.census.unreadable_scores += int(unreadable.sum())
             self.census.unreadable_score_example = _least(rows["score"], unreadable)
-        return self.config.source.scale.convert(scores)
+        if config.source.score_is == "confidence":
+            return defect_scores(scores, verdicts), cutoffs
+        return scores * np.array([config.scale_for(name).convert(1.0) for name in stations])[codes] + 0.0, cutoffs
 
-    def _meanings(self, rows: pa.RecordBatch, role: str, excluded: Flags) -> tuple[NDArray[np.int8], Coded]:
+    def _meanings(self, rows: pa.RecordBatch, role: str, excluded: Flags) -> tuple[NDArray[np.int8], Coded | None]:
+        if role not in rows.schema.names:
+            return np.full(rows.num_rows, UNVERIFIED, np.int8), None
         source, column, seen = self.config.source, coded(rows[role]), self.census.words[role]
         words, known = column.values.to_pylist(), vocabulary(getattr(source.values, role))
         counts = np.bincount(column.codes[~excluded] if excluded.any() else column.codes, minlength=len(words))
@@ -184,10 +198,22 @@ def day_order(days: NDArray[np.int32]) -> NDArray[np.intp]:
 def count_aside(
     census: Census, calendar: Calendar, rows: pa.RecordBatch | pa.Table, reason: Reason, values: pa.Array | None = None
 ) -> None:
-    kinds = rows.select(["day", "line", "place"]).to_pandas().assign(value="" if values is None else pd.array(values))
-    for (day, line, place, value), count in kinds.value_counts().items():
-        shift = calendar.shift(line, day, place)
-        census.aside[SetAsideKey(shift.day, line, shift.name, reason, value[:100])] += count
+    """Adds located rows to the census as set aside. `values` are what could not be used in each."""
+    stations = coded_or_blank(rows, "station")
+    kinds = rows.select(["day", "line", "place"]).to_pandas()
+    kinds = kinds.assign(station=stations.codes, value="" if values is None else pd.array(values))
+    for (day, line, place, code, value), count in kinds.value_counts().items():
+        shift, station = calendar.shift(line, day, place), stations.values[code].as_py()
+        census.aside[SetAsideKey(shift.day, line, shift.name, reason, value[:100], station)] += count
+
+
+def _listed(rows: pa.RecordBatch, prefix: str, lists: Mapping[str, tuple[str, ...]]) -> Flags:
+    """Which rows hold a listed value in any of the columns."""
+    found = np.zeros(rows.num_rows, bool)
+    for name, listed in lists.items():
+        if prefix + name in rows.schema.names:
+            found |= coded(rows[prefix + name]).map(one_of(listed), np.bool_)
+    return found
 
 
 def _where(rows: pa.RecordBatch, keep: Flags) -> pa.RecordBatch:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from inspector.config import Words
 from inspector.config.setting_types import plain_word
@@ -95,6 +96,13 @@ class ScoreReader:
                     'Set `source.decimal` to the decimal mark: "," or ".".'
                 )
         return mark
+
+
+def defect_scores(confidences: Floats, verdicts: NDArray[np.int8]) -> Floats:
+    """The chance of a defect, from the confidence in the verdict given. A confidence above 1 is in percent."""
+    shares = np.where(confidences > 1, confidences / 100, confidences)
+    # Rounded, so that a sure pass of 0.97 scores 0.03 and not 0.030000000000000027.
+    return np.select([verdicts == DEFECT, verdicts == GOOD], [shares, (1 - shares).round(15)], np.nan)
 
 
 def _number_with(decimal: str) -> str:

@@ -5,10 +5,18 @@ from typing import assert_never
 
 from inspector.core import evidence as ev
 from inspector.core.codes import Bias, Reason
-from inspector.text.formats import count, day_name, line_name
+from inspector.text.formats import count, day_name, listed, place_name
 from inspector.text.labels import REASONS
 
-_FIXES = {
+_IF_RETESTS = "If they really are retests, set `source.repeats: retests`."
+FIXES = {
+    Reason.SECOND_INSPECTION: "If another station or side inspects them, name its column in `source.columns.station`; "
+    "if a model that decides nothing does, list its rows under `source.shadow`. Check too that `source.columns.unit` "
+    f"holds serial numbers. {_IF_RETESTS}",
+    Reason.SECOND_MODEL: "If that model decides nothing, list its rows under `source.shadow`; if it belongs to another "
+    f"station, name the column in `source.columns.station`. {_IF_RETESTS}",
+    Reason.REPEATED_SERIAL: "If it is a placeholder, list it under `source.values.unit.unknown`; if it is a master "
+    f"part, leave it out with `source.exclude`. {_IF_RETESTS}",
     Reason.NO_TIME: "They belong to no shift. Fill in their times, or leave them out with `source.exclude`.",
     Reason.UNREADABLE_TIME: "Correct them, or set `source.time_format`.",
     Reason.IMPLAUSIBLE_TIME: "Check the station's clock, and correct them.",
@@ -18,21 +26,24 @@ _FIXES = {
 }
 
 
-def data_message(line: str | None, problem: ev.DataProblem) -> str:
+def data_message(place: str, problem: ev.DataProblem) -> str:
     match cause := problem.cause:
         case ev.SetAsideRows():
             examples = f" ({_quoted(cause.examples, 5)})" if cause.examples else ""
             since = f", since {day_name(cause.first_day)}" if cause.first_day else ""
-            rows = count(problem.rows, "row") + (f" of {line_name(line)}" if line else "")
-            return f"{rows} set aside for {REASONS[cause.reason]}{examples}{since}. {_FIXES[cause.reason]}"
+            rows = count(problem.rows, "row") + (f" of {place}" if place else "")
+            return f"{rows} set aside for {REASONS[cause.reason]}{examples}{since}. {FIXES[cause.reason]}"
         case ev.LostRows():
+            lost = [count(cause.rows, "row"), count(cause.labels, "label")]
+            lost += [count(cause.escapes, "known escape")] if cause.escapes else []
+            places = _first_few([name for where in cause.places if (name := place_name(*where))], 5)
             return (
-                f"The source has lost {count(cause.rows, 'row')} and {count(cause.labels, 'label')} of "
-                f"{_first_few(problem.names, 14)}. The stored figures are kept, and the next run tries again. "
+                f"The source has lost {listed(lost)} of {_first_few(problem.names, 14)}"
+                f"{f' ({places})' if places else ''}. The stored figures are kept, and the next run tries again. "
                 f"If the loss is meant, run: inspector run --rebuild --from {problem.names[0]}"
             )
         case ev.UnfairAudit():
-            return f"{f'{line_name(line)} recall' if line else 'Recall'} is withheld: {_why_unfair(cause)}"
+            return f"{f'{place} recall' if place else 'Recall'} is withheld: {_why_unfair(cause)}"
         case ev.UnseenAudit():
             return (
                 f"No pass has the truth source {_quoted(cause.listed, 8)} that `truth.audit` names, so recall cannot "
@@ -45,6 +56,12 @@ def data_message(line: str | None, problem: ev.DataProblem) -> str:
 
 
 def _why_unfair(audit: ev.UnfairAudit) -> str:
+    if audit.bias is Bias.OVERWRITTEN:
+        return (
+            f"{audit.corrected:,} verdicts contradict their score and `threshold` only to agree with the truth, as "
+            "when operators overwrite them, which hides the classifier's errors. Map the column that holds the "
+            "first verdict, or leave `verdict` out, so that the score decides."
+        )
     if audit.bias is Bias.FILLED_IN:
         return (
             f"all {audit.audited:,} passes are labelled good beside {audit.caught:,} caught defects, as when a "

@@ -17,6 +17,14 @@ def line_name(line: str | None) -> str:
     return line if re.search(r"(?<![a-z])line(?![a-z])|라인|호기", line, re.IGNORECASE) else f"Line {line}"
 
 
+def place_name(line: str | None, station: str | None) -> str:
+    """A line or one of its stations as the subject of a sentence, as in "Line 3 station XRAY". Empty with neither."""
+    if not station:
+        return line_name(line) if line else ""
+    titled = station if "station" in station.lower() else f"station {station}"
+    return f"{line_name(line)} {titled}" if line else capital(titled)
+
+
 def day_name(day: date) -> str:
     """For example "12 March"."""
     return f"{day.day} {day:%B}"

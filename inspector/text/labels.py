@@ -4,7 +4,12 @@ from inspector.core.codes import NoSerials, Reason
 
 REASONS = {
     Reason.EXCLUDED: "left out by `exclude`",
+    Reason.SHADOW: "scored by a `shadow` model",
     Reason.RETEST: "a retest of a unit already counted",
+    Reason.REVIEW: "a further review of an inspection already counted",
+    Reason.SECOND_INSPECTION: "repeating units that had passed",
+    Reason.SECOND_MODEL: "repeating units under another model",
+    Reason.REPEATED_SERIAL: "repeating one serial again and again",
     Reason.FUTURE: "dated after the clock, waiting",
     Reason.NO_TIME: "no time",
     Reason.UNREADABLE_TIME: "a time that cannot be read",

@@ -7,7 +7,16 @@ from inspector.core import evidence as ev
 from inspector.core.alert import Alert
 from inspector.core.finding import Finding
 from inspector.text.data_messages import data_message
-from inspector.text.formats import count, duration, exact_percent, line_name, percent, shift_name, shift_title
+from inspector.text.formats import (
+    count,
+    duration,
+    exact_percent,
+    line_name,
+    percent,
+    place_name,
+    shift_name,
+    shift_title,
+)
 
 _ADVICE_ON_COLLAPSE = "Check that the inspection still sees defects."
 _ADVICE_ON_JUMP = {
@@ -26,29 +35,33 @@ class Wording(NamedTuple):
 
 
 def wording(finding: Finding) -> Wording:
-    line, lasting = finding.line, finding.resolved is None
+    place, lasting = place_name(finding.line, finding.station), finding.resolved is None
     match evidence := finding.evidence:
         case ev.RecallDrop():
             was, level = _percents(evidence.baseline, evidence.level)
-            gist = f"{_recall_of(line, evidence)} fell from {was} to {level}"
-            return Wording("Recall drop", gist, f"{gist} ({_defects(evidence)}) {_course(line, evidence)}")
+            gist = f"{_recall_of(place, evidence)} fell from {was} to {level}"
+            return Wording("Recall drop", gist, f"{gist} ({_defects(evidence)}) {_course(place, evidence)}")
         case ev.RecallBelowTarget():
-            gist = f"{_recall_of(line, evidence)} has been {_percents(evidence.level, evidence.target)[0]}"
+            gist = f"{_recall_of(place, evidence)} has been {_percents(evidence.level, evidence.target)[0]}"
             target = evidence.target
             verdict = "more missed than caught" if target is None else f"under its target of {exact_percent(target)}"
-            message = f"{gist} ({_defects(evidence)}), {verdict}, {_course(line, evidence)}"
+            message = f"{gist} ({_defects(evidence)}), {verdict}, {_course(place, evidence)}"
             return Wording("Recall under target", f"{gist}, {verdict}", message)
         case ev.RejectRate():
-            return _reject_rate(line, evidence)
+            return _reject_rate(place, evidence)
         case ev.NoData():
-            gist = (
-                f"{line_name(line)} {'has sent' if lasting else 'sent'} no data for {count(evidence.shifts, 'shift')}"
-            )
+            sent = f"{place or 'The line'} {'has sent' if lasting else 'sent'}"
+            gist = f"{sent} no data for {count(evidence.shifts, 'shift')}"
             span = f"({duration(timedelta(hours=evidence.hours))}), starting with {_name(evidence.since)}."
             advice = " Check the data feed, or list the shutdown if it is planned." if lasting else ""
+            if evidence.successor is not None:
+                advice += (
+                    f" {line_name(evidence.successor)} began as it stopped. If that is its new name, list the old "
+                    "one as `formerly` under the new one in `lines`, so that it keeps its baseline."
+                )
             return Wording("No data", gist, f"{gist} {span}{advice}")
         case ev.NoTruth():
-            had = f"{line_name(line)} {'has had' if lasting else 'had'} "
+            had = f"{place or 'The line'} {'has had' if lasting else 'had'} "
             gaps = {f"no {_CHECKS[gap.check]} for {count(gap.shifts, 'shift')}": gap for gap in evidence.missing}
             said = (
                 f"{what} ({count(gap.units, 'unit')}), starting with {_name(gap.since)}" for what, gap in gaps.items()
@@ -56,7 +69,7 @@ def wording(finding: Finding) -> Wording:
             advice = " Its recall cannot be watched until results come in." if lasting else ""
             return Wording("No truth", had + next(iter(gaps), "no truth"), f"{had}{', and '.join(said)}.{advice}")
         case ev.DataProblem():
-            return Wording("Data problem", "", data_message(line, evidence))
+            return Wording("Data problem", "", data_message(place, evidence))
         case _:
             assert_never(evidence)
 
@@ -74,8 +87,8 @@ def _new_model(model: str | None) -> str:
     return f", when model {model} went in" if model else ""
 
 
-def _recall_of(line: str | None, low: ev.LowRecall) -> str:
-    subject = f"{line_name(line)} recall" if line else "Recall"
+def _recall_of(place: str, low: ev.LowRecall) -> str:
+    subject = f"{place} recall" if place else "Recall"
     if low.shift is not None:
         return f"{subject} on {shift_title(low.shift)}"
     if low.product is not None:
@@ -89,12 +102,12 @@ def _defects(low: ev.LowRecall) -> str:
     return f"estimated from {low.caught:,} caught and {low.escaped:,} found in audited passes"
 
 
-def _course(line: str | None, low: ev.LowRecall) -> str:
+def _course(place: str, low: ev.LowRecall) -> str:
     """When recall fell, and what has happened since."""
     said = f"since {_name(low.since)}{_new_model(low.model)}."
     if low.present_level is not None and low.level is not None and percent(low.present_level) != percent(low.level):
         said += f" It is now {percent(low.present_level)}."
-    return f"{said} {_reject_rate(line, low.collapse).message}" if low.collapse else said
+    return f"{said} {_reject_rate(place, low.collapse).message}" if low.collapse else said
 
 
 def _percents(*shares: float | None) -> list[str]:
@@ -104,9 +117,9 @@ def _percents(*shares: float | None) -> list[str]:
     return ["an unknown level" if share is None else percent(share) if apart else f"{share:.2%}" for share in shares]
 
 
-def _reject_rate(line: str | None, latest: ev.RejectRate) -> Wording:
+def _reject_rate(place: str, latest: ev.RejectRate) -> Wording:
     opening, down = latest.opening or latest, latest.direction == "down"
-    owner = line_name(line) + ("" if line else "'s")
+    owner = place or "The line's"
     gist = (
         f"{owner} {_counted(opening)} {'fell' if down else 'rose'} "
         f"from {percent(opening.usual)} to {percent(min(opening.level, 1))}"

@@ -9,13 +9,14 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from inspector.analysis.snapshot import Snapshot
+from inspector.analysis.snapshot import Slice, Snapshot
 from inspector.analysis.suspects import PLACE, suspect_batches, suspect_window
 from inspector.config import Config, Words
 from inspector.core.alert import Alert
-from inspector.core.arrow_text import as_text, trimmed
+from inspector.core.arrow_text import coded_or_blank
 from inspector.core.codes import DEFECT, GOOD, NoSerials
 from inspector.core.errors import ConfigError, InspectorError
+from inspector.metrics.station_scope import on_plant_scale
 from inspector.shifts import Calendar, to_micros
 from inspector.source.column_map import wanted_fields
 from inspector.source.reader import open_rows, reader_for
@@ -45,6 +46,7 @@ class Containment:
     calendar: Calendar
     now: datetime
     line: str
+    station: str | None
     start: datetime
     end: datetime
     batches: pd.DataFrame
@@ -54,7 +56,7 @@ class Containment:
         if alert.line is None:
             raise ConfigError(f"Alert {alert.id} is about no one line, so it has no units to contain.")
         (start, end), batches = suspect_window(snapshot, alert), suspect_batches(snapshot, alert)
-        return cls(snapshot.config, snapshot.calendar, snapshot.now, alert.line, start, end, batches)
+        return cls(snapshot.config, snapshot.calendar, snapshot.now, alert.line, alert.station, start, end, batches)
 
     def places(self) -> list[SuspectPlace]:
         """The batches or shifts to contain, those with most escapes first."""
@@ -83,14 +85,15 @@ class Containment:
             for rows in cleaner.clean(chunks):
                 time = rows["time"].to_numpy()
                 inside = (time >= to_micros(start)) & (time < to_micros(end)) & (rows["rejected"].to_numpy() == 0)
-                rows = rows.filter(inside & np.asarray(pc.equal(rows["line"], line)))
-                present, blank = rows.schema.names, pa.repeat("", rows.num_rows)
-                texts = {name: trimmed(as_text(rows[name])) if name in present else blank for name in ("batch", "unit")}
+                rows = rows.filter(inside & np.asarray(pc.is_in(rows["line"], pa.array(config.names_of(line)))))
+                labels = {name: coded_or_blank(rows, name) for name in ("batch", "unit", "station")}
+                texts = {name: label.values.take(label.codes) for name, label in labels.items()}
                 numbers = {name: rows[name] for name in ("time", "day", "place", "score", "truth")}
                 parts.append(pa.table(numbers | texts))
         if not sum(map(len, parts)):
             return pd.DataFrame(columns=[*PLACE, "unit", "time", "score", "truth"])
         units: pd.DataFrame = pa.concat_tables(parts).to_pandas().sort_values(["time", "unit"])
+        units = Slice(station=self.station).of(units)
         units = units[~units.duplicated(["day", "batch", "unit"]) | (units["unit"] == "")]
         days = pd.to_datetime(units["day"] - datetime(1970, 1, 1).toordinal(), unit="D").astype("datetime64[s]")
         names = {
@@ -102,7 +105,7 @@ class Containment:
             day=days,
             shift=pd.MultiIndex.from_arrays([days, units["place"]]).map(names),
             time=pd.to_datetime(units["time"], unit="us", utc=True).dt.tz_convert(config.zone),
-            score=config.source.scale.convert(units["score"]),
+            score=on_plant_scale(config, units["score"], units["station"]),
             truth=units["truth"].map({DEFECT: "defect", GOOD: "good"}),
         ).drop(columns="place")
 

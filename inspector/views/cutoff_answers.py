@@ -37,7 +37,7 @@ def answers(snapshot: Snapshot, part: Slice, question: CutoffQuestion) -> list[C
     if not source.columns.score:
         raise InspectorError("No cut-off can be advised without scores. Name their column in `source.columns.score`.")
     selection = snapshot.select_some(part, ["model", "product"])
-    also = [] if question.at is None else [source.scale.convert(question.at)]
+    also = [] if question.at is None else [source.higher_score_is.convert(question.at)]
     return [_answer(regime, question, also) for regime in regimes(selection, source, score_extremes(selection), also)]
 
 

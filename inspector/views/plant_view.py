@@ -12,7 +12,8 @@ import pandas as pd
 from inspector.analysis.keyed_figures import ShiftFigures
 from inspector.analysis.snapshot import Slice, Snapshot
 from inspector.core.alert import Alert, Resolution, State
-from inspector.core.codes import UNKNOWN_WORDS
+from inspector.core.codes import INCOMPLETE
+from inspector.core.finding import Watched
 from inspector.rules.model_changes import model_roll_outs
 from inspector.rules.recall import RecallJudgement
 from inspector.shifts import ONE_DAY, from_micros
@@ -51,7 +52,7 @@ class LineView:
 @dataclass(frozen=True)
 class PlantView:
     snapshot: Snapshot
-    recall: Mapping[str, RecallJudgement]
+    recall: Mapping[Watched, RecallJudgement]
 
     @cached_property
     def length(self) -> timedelta:
@@ -154,10 +155,10 @@ class PlantView:
         return {str(line): day.date() for line, day in last.items()}
 
     def _baseline(self, line: str) -> pd.Series | None:
-        return self.recall[line].baseline if line in self.recall else None
+        return self.recall[Watched(line)].baseline if Watched(line) in self.recall else None
 
     def _ends_unread(self, line: str) -> bool:
         """Whether it has rows with unknown words on or after its last day with figures."""
         aside = self.snapshot.set_aside
-        days = aside.loc[(aside["line"] == line) & aside["reason"].isin(UNKNOWN_WORDS), "day"]
+        days = aside.loc[(aside["line"] == line) & aside["reason"].isin(INCOMPLETE), "day"]
         return bool((days >= pd.Timestamp(self._last_days[line])).any())

@@ -6,6 +6,7 @@ import pytest
 
 from inspector.alerts.life import reconcile
 from inspector.core.alert import Resolution, State, Step
+from inspector.core.finding import Watched
 from tests.alerts.examples import BAD_ROWS, BELOW_TARGET, COLLAPSE, DROP, JUMP, NO_DATA, alert, day, finding
 
 FIRST_RUN, NOW = day(5), day(30)
@@ -14,7 +15,7 @@ ACCEPTED = alert(finding(resolved=15), resolution=Resolution.ACCEPTED, accepted_
 
 
 def changes(alerts, findings, retired=()):
-    return reconcile(alerts, findings, retired, FIRST_RUN, NOW)
+    return reconcile(alerts, findings, [Watched(line) for line in retired], FIRST_RUN, NOW)
 
 
 @pytest.mark.parametrize(

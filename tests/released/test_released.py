@@ -96,7 +96,9 @@ def test_the_next_run_keeps_every_alert_and_opens_none(next_night):
 def test_the_next_run_sees_no_change_of_settings(next_night):
     assert not {"settings", "targets", "rebuild"} & {event["what"] for event in next_night.stored("events")}
     # The new day, and that of the late escape.
-    assert max(next_night.stored("runs"), key=lambda run: run["id"])["days_changed"] == 2
+    # The 19 days that the source holds whole are stored again in today's form, once, beside the 2 that changed.
+    assert max(next_night.stored("runs"), key=lambda run: run["id"])["days_changed"] == 19 + 2
+    assert "0 days new or changed" in next_night.run().stdout
 
 
 @pytest.mark.parametrize(("first", "last"), [("2026-03-01", "2026-03-03"), ("2026-03-21", "2026-03-21")])
