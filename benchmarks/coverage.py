@@ -46,7 +46,7 @@ def coverage(case: Case, trials: int) -> float:
     )
     tallies = (
         tallies[tallies["units"] > 0]
-        .assign(line="", station="", truth_source="", ignored=False, end=NOW)
+        .assign(line="", station="", truth_source="", ignored=False, marks=0, end=NOW)
         .reset_index(drop=True)
     )
     weighed = weigh(tallies.astype({"line": "category", "truth_source": "category"}), lambda _: Truth(), NOW)

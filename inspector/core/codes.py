@@ -21,6 +21,8 @@ class Mark(IntEnum):
     PASSED_ON_RETEST = 2
     # Its recorded verdict is not the one that its score and `threshold` give.
     AGAINST_SCORE = 4
+    # A checked pass that another station rejected, which is why it was checked.
+    REJECTED_ELSEWHERE = 8
 
 
 class Reason(StrEnum):

@@ -2,7 +2,7 @@
 
 import tempfile
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import date, datetime
@@ -19,7 +19,7 @@ from inspector.history.database import History
 from inspector.history.packing import PackedDay, pack_day
 from inspector.history.tallies import load_escapes
 from inspector.intake.guards import CodingClues
-from inspector.intake.other_stations import CATCH, catches_among, same_unit_elsewhere, with_other_catches
+from inspector.intake.other_stations import CrossingUnits, rejects_known_from, with_other_rejects
 from inspector.intake.plan import spans_of
 from inspector.intake.spool import Spool
 from inspector.metrics.tally import Tallies, tally
@@ -40,8 +40,8 @@ class _Tallied:
     digest: str
     repeats: Counter[SetAsideKey]
     clues: list[tuple[str, CodingClues]]
-    # The place of the day's catches, where there are stations.
-    catches: int | None
+    # The places of the day's CrossingUnits, where there are stations.
+    crossing: list[int]
 
 
 @dataclass
@@ -89,45 +89,42 @@ class Pull:
             progress(f"Tallying {day}")
             self._tally(day)
         for day in list(self._tallied):
-            if (nearby := self._catches_on_other_days(day)) is not None:
+            if nearby := self._rejects_on_other_days(day):
                 self._tally(day, nearby)
             self.census.aside.update(self._tallied[day].repeats)
 
-    def _tally(self, day: date, nearby: pd.DataFrame | None = None) -> None:
+    def _tally(self, day: date, nearby: Sequence[pd.DataFrame] = ()) -> None:
         config, calendar, aside = self.cleaner.config, self.cleaner.calendar, Census()
         audit = [name for line in (None, *config.lines) for name in config.truth_for(line).audit or ()]
         clues: list[tuple[str, CodingClues]] = []
-        catches: list[pd.DataFrame] = []
+        crossing: list[int] = []
 
         def tally_part(rows: pa.Table) -> Tallies:
             units, repeats = fold_retests(rows, audit, all_are_retests=config.source.repeats == "retests")
             for reason, own in repeats.items():
                 count_aside(aside, calendar, own, reason, own["unit"] if reason is Reason.REPEATED_SERIAL else None)
             if {"station", "unit"} <= set(units.column_names):
-                units = with_other_catches(units, nearby)
-                catches.append(catches_among(units))
+                units = with_other_rejects(units, nearby)
+                crossing.append(self.spool.save(CrossingUnits.of(units)))
             tallies = tally(units, day, calendar)
             _check_limits(config, tallies.counts)
             clues.extend(CodingClues.by_station(units).items())
             return tallies
 
         packed = pack_day(map(tally_part, filter(len, self.spool.rows(day, self.census.lines))))
-        saved = self.spool.save(pd.concat(catches)) if catches else None
-        self._tallied[day] = _Tallied(self.spool.save(packed), packed.digest, aside.aside, clues, saved)
+        self._tallied[day] = _Tallied(self.spool.save(packed), packed.digest, aside.aside, clues, crossing)
 
-    def _catches_on_other_days(self, day: date) -> pd.DataFrame | None:
-        """The catches of the days before and after, if any is of a defect that this day takes to have left the line."""
-        if self._tallied[day].catches is None:
-            return None
-        places = [self._tallied[other].catches for other in (day - ONE_DAY, day + ONE_DAY) if other in self._tallied]
-        catches = [self.spool.load(place)[CATCH] for place in places if place is not None]
-        if len(catches) < 2:
+    def _rejects_on_other_days(self, day: date) -> list[pd.DataFrame]:
+        """The rejects of the days before and after, if any of them bears the serial of one of this day's passes."""
+        if not (own := self._tallied[day].crossing):
+            return []
+        beside = [self._tallied[other] for other in (day - ONE_DAY, day + ONE_DAY) if other in self._tallied]
+        rejects = [self.spool.load(place).rejects for tallied in beside for place in tallied.crossing]
+        if len(beside) < 2:
             # What an earlier run learnt from a day that was not read this time still holds.
             with self.history.reading() as connection:
-                known = load_escapes(connection, day, day)
-            catches.append(known.assign(station=known["caught_by"]).loc[known["caught_by"] != "", CATCH].astype("str"))
-        escapes, nearby = self.spool.load(self._tallied[day].place).escapes.to_pandas(), pd.concat(catches)
-        return nearby if len(same_unit_elsewhere(escapes[escapes["caught_by"] == ""], nearby)) else None
+                rejects.append(rejects_known_from(load_escapes(connection, day, day)))
+        return rejects if any(self.spool.load(place).meets(pd.concat(rejects)) for place in own) else []
 
 
 @contextmanager

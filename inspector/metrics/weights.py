@@ -13,7 +13,7 @@ import pandas as pd
 from inspector.config import Truth
 from inspector.config.setting_types import one_of
 from inspector.core.arrays import Flags, Floats
-from inspector.core.codes import DEFECT, GOOD, UNVERIFIED
+from inspector.core.codes import DEFECT, GOOD, UNVERIFIED, Mark
 from inspector.metrics.groups import Groups, ratio
 
 SHIFT = ("line", "day", "shift")
@@ -25,6 +25,7 @@ def weigh(tallies: pd.DataFrame, truth_for: Callable[[str], Truth], now: datetim
     """Adds to the scoped tallies of whole shifts the counts in SEEN, and these facts about each one's shift:
 
     - `reject_weight`, `pass_weight`: NaN where that side has units and no usable truth;
+    - `prompted`, of the tally itself: its passes were checked because another station rejected them;
     - `shift_passes`, and whether they are `fully_checked`, at random or not;
     - `provisional`, `settles_at`: truth may still arrive.
     """
@@ -45,10 +46,16 @@ def weigh(tallies: pd.DataFrame, truth_for: Callable[[str], Truth], now: datetim
     shifts = Groups.by(tallies, STATION_SHIFT)
     passes, rejects = shifts.sum(units * passed), shifts.sum(units * rejected)
     fully_checked = shifts.spread(shifts.sum(units * checked_pass) == passes)
+    # Where no truth source tells the audit apart, a check that another station's reject prompted stands for itself.
+    unsourced = np.array([truth.audit is None for truth in settings], bool)[line] & ~presumed_good & ~fully_checked
+    prompted = checked_pass & unsourced & (tallies["marks"].to_numpy() & Mark.REJECTED_ELSEWHERE > 0)
+    in_audit &= ~prompted
     # With no audit to keep apart, a shift that was checked in full is its own sample.
     in_audit |= checked_pass & fully_checked & shifts.spread(shifts.sum(units * in_audit) == 0)
     in_audit &= ~is_set_to("unknown")
-    pass_weight = shifts.spread(np.where(passes == 0, 1, ratio(passes, shifts.sum(units * in_audit))))
+    pass_weight = shifts.spread(
+        np.where(passes == 0, 1, ratio(passes - shifts.sum(units * prompted), shifts.sum(units * in_audit)))
+    )
     reject_weight = np.where(rejects == 0, 1, ratio(rejects, shifts.sum(units * (rejected & labelled))))
     settling = np.array([truth.settles_after or timedelta(0) for truth in settings], "timedelta64[us]")
     settles_at = tallies["end"] + settling[line]
@@ -65,6 +72,7 @@ def weigh(tallies: pd.DataFrame, truth_for: Callable[[str], Truth], now: datetim
         pass_weight=np.where(is_set_to("unknown"), np.nan, pass_weight),
         shift_passes=shifts.spread(passes),
         fully_checked=fully_checked,
+        prompted=prompted,
         settles_at=settles_at,
         provisional=settles_at > now,
     )
@@ -90,7 +98,8 @@ def unit_weights(tallies: pd.DataFrame, groups: Groups) -> tuple[Floats, Floats]
     covered = ~np.isnan(pass_weight + reject_weight)
     pass_weight = np.where(exact & covered, 1, pass_weight)
     sampled_pass = exact | (tallies["audited"].to_numpy() > 0)
-    weight = np.where(tallies["rejected"] > 0, reject_weight * (tallies["verified"] > 0), pass_weight * sampled_pass)
+    of_pass = np.where(tallies["prompted"], 1, pass_weight * sampled_pass)
+    weight = np.where(tallies["rejected"] > 0, reject_weight * (tallies["verified"] > 0), of_pass)
     return np.where(covered & ~tallies["ignored"].to_numpy(), weight, 0), pass_weight
 
 
