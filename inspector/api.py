@@ -12,7 +12,7 @@ import pandas as pd
 from inspector.analysis.regimes import score_extremes
 from inspector.analysis.snapshot import Slice, Snapshot
 from inspector.config import Config, load_config, parse_config
-from inspector.config.model import Columns
+from inspector.config.source import Columns
 from inspector.core.errors import ConfigError
 from inspector.core.fields import FIGURES, STATION_FIGURES
 from inspector.history.database import open_history

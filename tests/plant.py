@@ -14,7 +14,7 @@ from typer.testing import CliRunner
 
 from inspector.cli import app
 from inspector.config import load_config
-from inspector.config.model import Columns
+from inspector.config.source import Columns
 from inspector.core.urls import database_url
 
 SHIFTS = {"day": "06:00", "swing": "14:00", "night": "22:00"}

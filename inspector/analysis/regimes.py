@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from inspector.analysis.slice_tallies import SliceTallies
-from inspector.config.model import Source
+from inspector.config.source import Source
 from inspector.core.arrays import Floats
 from inspector.core.codes import DEFECT
 from inspector.metrics.cutoffs import Cutoffs, cutoffs_of, fewest_contradictions

@@ -19,7 +19,10 @@ from inspector.core.secrets import remember_secret
 MAX_BYTES = 1_000_000
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 _SECRET_NAME = re.compile(r"PASS|PWD|PW\b|SECRET|TOKEN|KEY", re.IGNORECASE)
-_NOT_FOR_HISTORY = ("source.url", "source.table", "source.query", "source.files", "alerts.channels", "heartbeat")
+_ADDRESSES = [
+    f"{section}.{key}" for section in ("source", "source.truth_from") for key in ("url", "table", "query", "files")
+]
+_NOT_FOR_HISTORY = (*_ADDRESSES, "alerts.channels", "heartbeat")
 _PLAIN_WORDS = {
     "missing": "is required",
     "model_type": "should hold keys and values",
@@ -32,12 +35,12 @@ _PLAIN_WORDS = {
 class _TextLoader(yaml.SafeLoader):
     """Leaves every value as text. YAML 1.1 would read 22:00 as 1320, NO as false and 010 as 8."""
 
-    yaml_implicit_resolvers = {  # noqa: RUF012
+    yaml_implicit_resolvers = {
         first: [(tag, pattern) for tag, pattern in resolvers if tag.endswith((":null", ":merge"))]
         for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
     }
 
-    yaml_constructors = {  # noqa: RUF012
+    yaml_constructors = {
         tag: construct
         for tag, construct in yaml.SafeLoader.yaml_constructors.items()
         if tag is None or tag.endswith((":null", ":str", ":seq", ":map"))
@@ -95,10 +98,10 @@ def parse_config(settings: Mapping[str, Any], folder: Path) -> Config:
 
 
 def _explain(error: ErrorDetails) -> str:
-    key = ".".join(str(part) for part in error["loc"] if part != "[key]")
+    key = ".".join(str(part) for part in error["loc"] if part != "[key]").replace("truth_from.0", "truth_from")
     problem = _PLAIN_WORDS.get(error["type"]) or error["msg"].removeprefix("Value error, ").removeprefix("Input ")
     ending = "" if problem.endswith((".", "?")) else "."
-    return f"{key}: {problem}{ending}" if key else problem + ending
+    return f"{key}: {problem}{ending}" if key and not problem.startswith(f"{key}.") else problem + ending
 
 
 def expand(value: Any, optional: Collection[str] = (), key: str = "") -> Any:

@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PrivateAttr, field_validator, model_validator
+from pydantic import AfterValidator, Field, PrivateAttr, field_validator, model_validator
 
 from inspector.config.cron import checked_cron
-from inspector.config.setting_types import Duration, Encoding, Names, Share, ShiftPattern, ZoneName, plain_word
+from inspector.config.section import ConfigSection
+from inspector.config.setting_types import Duration, Names, Share, ShiftPattern, ZoneName
+from inspector.config.source import Source
 from inspector.core.errors import suggest
-from inspector.core.fields import FIGURES, KEYS, STATION_FIGURES
 from inspector.core.kinds import Kind
 from inspector.core.scale import ScoreScale
 
@@ -27,125 +28,6 @@ def _web_address(url: str) -> str:
 
 
 WebAddress = Annotated[str, AfterValidator(_web_address)]
-
-
-class ConfigSection(BaseModel):
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True, hide_input_in_errors=True)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _only_known_keys(cls, given: Any) -> Any:
-        if not isinstance(given, dict):
-            return given
-        known = [field.alias or name for name, field in cls.model_fields.items()]
-        for key in given:
-            if key not in known:
-                raise ValueError(f"unknown key '{key}'. {suggest(str(key), known)}")
-        # A key whose value has been commented out is a key that is not set.
-        return {key: value for key, value in given.items() if value is not None}
-
-
-class Columns(ConfigSection):
-    """The name of the plant's column for each role."""
-
-    time: str
-    truth: str
-    verdict: str | None = None
-    score: str | None = None
-    line: str | None = None
-    station: str | None = None
-    batch: str | None = None
-    unit: str | None = None
-    truth_source: str | None = None
-    model: str | None = None
-    product: str | None = None
-    defect_type: str | None = None
-    changed_at: str | None = None
-
-    @model_validator(mode="after")
-    def _has_a_prediction(self) -> Self:
-        if self.verdict is None and self.score is None:
-            raise ValueError("name a `verdict` column, a `score` column or both")
-        if self.truth == self.verdict:
-            raise ValueError("`truth` and `verdict` are the same column. Truth is what a later check found")
-        return self
-
-
-class Words(ConfigSection):
-    """The plant's own words for each class. "*" stands for every word not listed."""
-
-    defect: Names = ()
-    good: Names = ()
-    unknown: Names = ()
-
-    @model_validator(mode="after")
-    def _one_meaning_each(self) -> Self:
-        seen: set[str] = set()
-        for words in (self.defect, self.good, self.unknown):
-            plain = set(map(plain_word, words))
-            if twice := seen & plain:
-                raise ValueError(f"'{min(twice)}' has two meanings. List it once")
-            seen |= plain
-        return self
-
-
-class Placeholders(ConfigSection):
-    """What stands in place of a serial that was not read."""
-
-    unknown: Names = ()
-
-
-class Values(ConfigSection):
-    unit: Placeholders = Placeholders()
-    verdict: Words = Words()
-    truth: Words = Words()
-
-
-class Source(ConfigSection):
-    url: str | None = Field(default=None, repr=False)
-    table: str | None = None
-    query: str | None = None
-    files: str | None = None
-    encoding: Encoding | None = None
-    decimal: Literal[".", ","] | None = None
-    sheet: str | None = None
-    columns: Columns
-    breakdowns: Names = ()
-    exclude: dict[str, Names] = {}
-    shadow: dict[str, Names] = {}
-    repeats: Literal["retests"] | None = None
-    values: Values = Values()
-    threshold: float | None = None
-    higher_score_is: ScoreScale = ScoreScale.DEFECT
-    score_is: Literal["confidence"] | None = None
-    timezone: ZoneName | None = None
-    time_format: str | None = None
-    timeout: Duration = Field(default=timedelta(minutes=30), gt=timedelta(0))
-
-    @model_validator(mode="after")
-    def _is_complete(self) -> Self:
-        if [self.table, self.query, self.files].count(None) != 2:
-            raise ValueError("give exactly one of `table`, `query` and `files`")
-        if (self.url is None) == (self.files is None):
-            raise ValueError("`table` and `query` need a `url`; `files` takes none")
-        if self.score_is and not (self.columns.verdict and self.columns.score):
-            raise ValueError("`score_is: confidence` needs a `verdict` column and a `score` column")
-        if self.score_is and self.higher_score_is is ScoreScale.GOOD:
-            raise ValueError("a confidence has no direction. Drop `higher_score_is`, or `score_is`")
-        in_use = (*self.keys, *FIGURES, *(STATION_FIGURES if self.columns.station else ()))
-        for name in self.breakdowns:
-            if name in in_use or self.breakdowns.count(name) > 1:
-                raise ValueError(f"the breakdown '{name}' repeats a name in use. Drop it, or rename it in a `query`")
-        return self
-
-    def has(self, role: str) -> bool:
-        """Whether the plant records this label, such as `defect_type`."""
-        return getattr(self.columns, role) is not None
-
-    @property
-    def keys(self) -> tuple[str, ...]:
-        """Our own keys that figures can be grouped by. Unless it is mapped, `station` is free to name a breakdown."""
-        return (*KEYS, "station") if self.columns.station else KEYS
 
 
 class Station(ConfigSection):
@@ -283,10 +165,10 @@ class Config(ConfigSection):
                     f"{key}: with `unverified_passes: good`, set `settles_after` to how long "
                     "an escaped defect takes to be found, like 14d"
                 )
-            if truth.audit and not self.source.columns.truth_source:
+            if truth.audit and not (self.source.has("truth_source") or self.source.truth_from):
                 raise ValueError(f"{key}.audit needs the column `source.columns.truth_source`")
             sampled = truth.unverified_passes in (None, "sampled")
-            if sampled and truth.audit is None and self.source.columns.truth_source:
+            if sampled and truth.audit is None and self.source.column_for("truth_source"):
                 raise ValueError(f"{key}.audit: list the `truth_source` values that mark a random audit of passes")
         return self
 
@@ -349,7 +231,11 @@ class Config(ConfigSection):
 
     def truth_for(self, line: str | None) -> Truth:
         overrides = {key: value for key, value in self.line(line).truth if value is not None}
-        return self.truth.model_copy(update=overrides)
+        truth = self.truth.model_copy(update=overrides)
+        if truth.audit is None and self.source.has_several_truths and not self.source.column_for("truth_source"):
+            # Results that can be a random sample then carry no truth source, and the others their entry's name.
+            return truth.model_copy(update={"audit": ("",)})
+        return truth
 
     def first_recent_day(self, today: date) -> date:
         """The first of the days whose truth is taken to be still arriving."""

@@ -167,6 +167,42 @@ class UnseenAudit:
     found: tuple[str, ...]
 
 
+@dataclass(frozen=True)
+class Unjoined:
+    """Results that reached no inspection for one reason, the defects among them, and a few of their serials."""
+
+    results: int = 0
+    defects: int = 0
+    examples: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class JoinedResults:
+    """What became of the results of one entry of `truth_from`."""
+
+    name: str
+    joined: int = 0
+    # Their serial fits several units, fits none, or fits one that the source has purged.
+    ambiguous: Unjoined = Unjoined()
+    unmatched: Unjoined = Unjoined()
+    too_late: Unjoined = Unjoined()
+    # No trouble: of units older than the history, of inspections yet to arrive, and of shadow or excluded rows.
+    older: int = 0
+    waiting: int = 0
+    left_out: int = 0
+    # It was not taken for the random audit, since too many of its passes are defects.
+    only_finds: bool = False
+
+    @property
+    def unjoined(self) -> tuple[Unjoined, Unjoined, Unjoined]:
+        return self.ambiguous, self.unmatched, self.too_late
+
+    @property
+    def is_trouble(self) -> bool:
+        """Whether a defect could not be joined, or most results could not."""
+        return any(part.defects for part in self.unjoined) or sum(part.results for part in self.unjoined) > self.joined
+
+
 @dataclass(frozen=True, kw_only=True)
 class DataProblem(CommonEvidence):
     cause: SetAsideRows | LostRows | UnfairAudit | UnseenAudit | None = None

@@ -40,9 +40,11 @@ class TallySettings:
         calendar = {"shifts", "shift_changes"}
         names = sorted([*config.lines, *config.renamed])
         lines = {name: own for name in names if (own := dump(config.line(name), include=calendar))}
-        source = dump(config.source, exclude={"url": True, "timeout": True, "columns": {"changed_at"}})
-        if "query" in source:
-            source["query"] = redact(source["query"])
+        unshaping = {"url": True, "timeout": True, "keep_serials": True, "columns": {"changed_at"}}
+        source = dump(config.source, exclude=unshaping | {"truth_from": {"__all__": {"url"}}})
+        for origin in (source, *source.get("truth_from", ())):
+            if "query" in origin:
+                origin["query"] = redact(origin["query"])
         settings = dump(config, include={"timezone", *calendar}) | {"lines": lines, "source": source}
         scoring = {"threshold", "higher_score_is"}
         stations = {name: own for name, one in sorted(config.stations.items()) if (own := dump(one, include=scoring))}

@@ -146,7 +146,7 @@ def _check_words(source: Source, role: str, seen: Counter[str]) -> None:
     if unknown.total() > filled.total() / 2:
         words = ", ".join(f"'{word[:40]}'" for word, _ in unknown.most_common(5))
         raise ConfigError(
-            f"Most {role} values in '{getattr(source.columns, role)}' are words that we do not know: {words}. "
+            f"Most {role} values in '{source.column_for(role)}' are words that we do not know: {words}. "
             f"Say what they mean in `source.values`, like {role}: {{defect: [...], good: [...]}}."
         )
 
@@ -165,7 +165,7 @@ def _check_digits(source: Source, census: Census, clues: CodingClues) -> None:
     ):
         if doubtful:
             raise ConfigError(
-                f"If 1 or true in '{getattr(source.columns, role)}' means defect, {outcome}. Say which it means in "
+                f"If 1 or true in '{source.column_for(role)}' means defect, {outcome}. Say which it means in "
                 f"`source.values`: {role}: {{good: [1], defect: [0]}}, or {role}: {{defect: [1], good: [0]}}."
             )
 

@@ -12,6 +12,7 @@ import sqlalchemy as sa
 from inspector.config import Config
 from inspector.core.codes import Reason
 from inspector.core.errors import ConfigError
+from inspector.core.evidence import JoinedResults
 from inspector.history import days as stored_days
 from inspector.history.database import History
 from inspector.history.days import DayState, StoredDay
@@ -53,6 +54,8 @@ class Intake:
     days_read: int
     changed_days: list[date]
     held_days: list[date]
+    # For each entry of `truth_from`.
+    results: list[JoinedResults]
 
 
 def update_history(
@@ -79,7 +82,9 @@ def update_history(
     skipped = ahead | (set() if everything else _unchanged_days(reader, config, calendar, stored, recent, now))
 
     with ExitStack() as stack:
-        pulled = stack.enter_context(pull(history, reader, config, calendar, now, skipped, progress))
+        forget = (scope.rebuild_from or date.min) if scope.rebuild else None
+        pulled = stack.enter_context(pull(history, reader, config, calendar, now, skipped, progress, forget))
+        skipped = pulled.skipped
         if not stored:
             guards.check_repeats(pulled.census)
         if settings_changed or not stored:
@@ -93,7 +98,9 @@ def update_history(
             states, settings = _under_new_settings(recount, pulled, before, settings)
             if settings.fixed_starts != before.fixed_starts:
                 stack.close()
-                pulled = stack.enter_context(pull(history, reader, config, settings.calendar, now, progress=progress))
+                pulled = stack.enter_context(
+                    pull(history, reader, config, settings.calendar, now, (), progress, forget)
+                )
         elif scope.rebuild:
             states = loss.rebuilt_states(recount, scope.rebuild_from)
         else:
@@ -102,6 +109,7 @@ def update_history(
         progress("Storing the days")
         with history.writing() as connection:
             changed = _store(connection, pulled, recount.stored, states, settings.digest, now)
+            results = pulled.store_results(connection, states)
             save_tally_settings(connection, settings)
             if settings_changed:
                 log_event(connection, Event(now, login_name(), "settings", None, before.settings, settings.settings))
@@ -130,6 +138,7 @@ def update_history(
         days_read=len(census.days),
         changed_days=changed,
         held_days=sorted(day for day, state in states.items() if state is DayState.HELD),
+        results=results,
     )
 
 

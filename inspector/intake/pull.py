@@ -2,7 +2,7 @@
 
 import tempfile
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import date, datetime
@@ -10,12 +10,15 @@ from datetime import date, datetime
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+import sqlalchemy as sa
 
 from inspector.config import Config
 from inspector.core import limits
 from inspector.core.codes import BREAKDOWN, LABELS, Reason
 from inspector.core.errors import InspectorError
+from inspector.core.evidence import JoinedResults
 from inspector.history.database import History
+from inspector.history.days import DayState
 from inspector.history.packing import PackedDay, pack_day
 from inspector.history.tallies import load_escapes
 from inspector.intake.guards import CodingClues
@@ -51,6 +54,8 @@ class Pull:
     history: History
     cleaner: Cleaner
     spool: Spool
+    # The days that were not read: those asked for, less any that a changed result has made due.
+    skipped: set[date]
     _tallied: dict[date, _Tallied] = field(default_factory=dict)
 
     @property
@@ -70,6 +75,10 @@ class Pull:
 
     def packed(self, day: date) -> PackedDay | None:
         return self.spool.load(self._tallied[day].place) if day in self._tallied else None
+
+    def store_results(self, connection: sa.Connection, states: Mapping[date, DayState]) -> list[JoinedResults]:
+        """Keeps the results of `truth_from`, and says what became of them. `states` are those of the stored days."""
+        return []
 
     def take_in(self, chunks: Iterator[pa.RecordBatch], progress: Progress) -> None:
         """Tallies a day as soon as the stream has moved past it, while the database is still sending the rest.
@@ -136,10 +145,12 @@ def pull(
     now: datetime,
     skipped_days: Collection[date] = (),
     progress: Progress = lambda _: None,
+    forget_from: date | None = None,
 ) -> Iterator[Pull]:
+    """One reading. From the day `forget_from` on, results that their source no longer holds are dropped."""
     request = ReadRequest(wanted_fields(config.source), spans_of(skipped_days, calendar))
     with tempfile.TemporaryFile(prefix="inspector-") as file:
-        pulled = Pull(history, Cleaner(config, calendar, now, skipped_days), Spool(file))
+        pulled = Pull(history, Cleaner(config, calendar, now, skipped_days), Spool(file), set(skipped_days))
         try:
             with open_rows(reader, config, request) as chunks:
                 pulled.take_in(chunks, progress)

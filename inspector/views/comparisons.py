@@ -59,7 +59,7 @@ class ComparedPeriod(KeyedFigures):
 
 def breakdown_keys(config: Config) -> list[str]:
     """The keys, beside shift and model, that this plant's units can be told apart by."""
-    mapped = [key for key in ("defect_type", "product") if getattr(config.source.columns, key)]
+    mapped = [key for key in ("defect_type", "product") if config.source.has(key)]
     return [*mapped, *config.source.breakdowns]
 
 

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from inspector.config import Config
 from inspector.core import limits
-from inspector.core.arrow_text import Coded, coded, coded_or_blank
+from inspector.core.arrow_text import Coded, coded_or_blank
 from inspector.core.codes import UNVERIFIED
 from inspector.source import times
 from inspector.source.column_map import wanted_fields
@@ -60,7 +60,7 @@ def extents_of(
 ) -> Generator[pa.RecordBatch, None, dict[Export, Extent]]:
     """Returns the extent of each export. Yields empty batches meanwhile, to show that the source is answering."""
     source, index = config.source, config.folder / INDEX_NAME
-    settings = [str(config.source_zone), source.model_dump_json(exclude={"url", "timeout"})]
+    settings = [str(config.source_zone), source.model_dump_json(exclude={"url", "timeout", "truth_from"})]
     known = _load_index(index, settings)
     extents = {export: known.get(_identity(export)) or Extent() for export in exports}
     new = [export for export in exports if _identity(export) not in known]
@@ -75,7 +75,7 @@ def extents_of(
                     yield rows.append_column("export", pa.repeat(number, rows.num_rows))
 
     for rows, instants in reader.with_instants(numbered()):
-        extent, truths = extents[new[rows["export"][0].as_py()]], coded(rows["truth"])
+        extent, truths = extents[new[rows["export"][0].as_py()]], coded_or_blank(rows, "truth")
         extent.labels += int((truths.map(meanings.meaning, np.int8) != UNVERIFIED).sum())
         _extend(extent, coded_or_blank(rows, "line"), instants)
         limits.refuse_above(limits.LINES, len(extent.lines), "lines", "source.columns.line", source.columns.line)
