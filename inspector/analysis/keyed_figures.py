@@ -27,6 +27,7 @@ class ShiftFigures(TimedFigures):
     line: str
     day: date
     shift: str
+    station: str = ""
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,7 @@ class BatchFigures(KeyedFigures):
     batch: str
     first: date
     last: date
+    station: str = ""
 
 
 @dataclass(frozen=True)

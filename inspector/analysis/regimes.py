@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from inspector.analysis.slice_tallies import SliceTallies
-from inspector.config.source import Source
+from inspector.config import Config
 from inspector.core.arrays import Floats
 from inspector.core.codes import DEFECT
 from inspector.metrics.cutoffs import Cutoffs, cutoffs_of, fewest_contradictions
@@ -43,6 +43,8 @@ class Obstacle(Enum):
 @dataclass(frozen=True)
 class Regime:
     line: str
+    # Empty on a line that has none.
+    station: str
     model: str
     # None where all of the model's products share the cut-off.
     product: str | None
@@ -74,19 +76,20 @@ def score_extremes(selection: SliceTallies) -> Extremes:
     return extremes(count, selection.scores(np.arange(count), np.ones(count)))
 
 
-def regimes(selection: SliceTallies, source: Source, ends: Extremes, also: Sequence[float] = ()) -> list[Regime]:
-    """The regimes of the models last in use on each line, newest first. Needs tallies with `model` and `product`.
+def regimes(selection: SliceTallies, config: Config, ends: Extremes, also: Sequence[float] = ()) -> list[Regime]:
+    """The regimes of the models last in use at each line or station, newest first. Needs `model` and `product`.
 
-    The cut-offs are the scores of defects, the one in use and those in `also`; higher means defect in all of them.
+    The cut-offs are the scores of defects, the one in use and those in `also`. Those in `also` are given on each
+    station's own scale; in what comes back, higher means defect.
     """
     tallies = selection.tallies
     if tallies.empty:
         return []
     fits = _fits(selection, ends)
-    stated = None if source.threshold is None else source.higher_score_is.convert(source.threshold)
+    stations = [tallies["station"].iloc[fit.rows[0]] for fit in fits]
     in_use = [
         stated if stated is not None and fit.highest_pass < stated <= fit.lowest_reject else fit.lowest_reject
-        for fit in fits
+        for fit, stated in zip(fits, map(config.cutoff_for, stations), strict=True)
     ]
     of_row = np.full(len(tallies), len(fits))
     for place, fit in enumerate(fits):
@@ -96,7 +99,12 @@ def regimes(selection: SliceTallies, source: Source, ends: Extremes, also: Seque
     weights = weights * groups.spread(np.array([fit.contradictions is None for fit in fits] + [False]))
     is_defect = tallies["truth"].to_numpy() == DEFECT
     # Levels without weight make the ranking count the good units at these cut-offs too.
-    marks = [(place, mark) for place, own in enumerate(in_use) for mark in (own, *also) if np.isfinite(mark)]
+    marks = [
+        (place, mark)
+        for place, station in enumerate(stations)
+        for mark in (in_use[place], *map(config.scale_for(station).convert, also))
+        if np.isfinite(mark)
+    ]
     owners, levels = np.array([place for place, _ in marks], np.intp), np.array([mark for _, mark in marks], float)
     marked = Scores(levels, np.ones(len(marks), np.int64), owners, np.zeros(len(marks)))
     defects = chain([marked], selection.scores(of_row, weights * is_defect))
@@ -115,12 +123,9 @@ def regimes(selection: SliceTallies, source: Source, ends: Extremes, also: Seque
         cutoffs = obstacle or cutoffs_of(ranking, place, in_use[place], sides[0][place], sides[1][place])
         line, model = (tallies[name].iloc[fit.rows[0]] for name in ("line", "model"))
         first, last = days[fit.rows].min().item(), days[fit.rows].max().item()
-        found.append(
-            Regime(
-                line, model, fit.product, first, last, int(seen[place]), cutoffs, fit.contradictions, int(known[place])
-            )
-        )
-    return sorted(found, key=lambda regime: (regime.line, -regime.last.toordinal(), -regime.first.toordinal()))
+        names = line, stations[place], model, fit.product
+        found.append(Regime(*names, first, last, int(seen[place]), cutoffs, fit.contradictions, int(known[place])))
+    return sorted(found, key=lambda one: (one.line, one.station, -one.last.toordinal(), -one.first.toordinal()))
 
 
 def _obstacle(fit: _Fit, scored: bool, covered: bool, defects: float, goods: float) -> Obstacle | None:
@@ -158,9 +163,12 @@ def _fits(selection: SliceTallies, ends: Extremes) -> list[_Fit]:
 
 
 def _current_models(tallies: pd.DataFrame) -> Iterator[Rows]:
-    newest = tallies.groupby(["line", "product"], observed=True)["start"].transform("max")
-    models = Groups.by(tallies, ("line", "model"))
-    for model in np.flatnonzero(models.any(tallies["start"] == newest)):
+    newest = tallies.groupby(["line", "station", "product"], observed=True)["start"].transform("max")
+    models, lines = Groups.by(tallies, ("line", "station", "model")), Groups.by(tallies, ("line",))
+    # What a line with stations has stored without one may mix their scores.
+    named = (tallies["station"] != "").to_numpy()
+    one_scale = named | ~lines.spread(lines.any(named))
+    for model in np.flatnonzero(models.any((tallies["start"] == newest) & one_scale)):
         yield np.flatnonzero(models.of_row == model)
 
 

@@ -25,7 +25,7 @@ Item = TypeVar("Item")
 BySubject = defaultdict[str, list[Item]]
 
 # No column of the plant's can have these names, since ours are stripped of outer spaces.
-SUBJECT, PART = " subject", " part"
+SUBJECT, PART, STATION = " subject", " part", " station"
 _BINS = 40
 # The share of tallies whose outermost score may lie off a histogram's scale, so that one wild score cannot squash it.
 _OUTLIERS = 0.01
@@ -51,7 +51,19 @@ class SubjectTallies:
     def of(cls, selection: SliceTallies, subject: str | pd.Series) -> "SubjectTallies":
         """`subject` names the subject of each tally, or of all."""
         names = pd.Series(subject, selection.tallies.index, dtype="category")
-        return cls(replace(selection, kept=selection.kept or {})).having(SUBJECT, names)
+        # `station` may also name a breakdown.
+        ours = {SUBJECT: names, STATION: selection.tallies["station"]}
+        return cls(replace(selection, tallies=selection.tallies.assign(**ours), kept=selection.kept or {}))
+
+    @classmethod
+    def by_station(cls, selection: SliceTallies) -> "SubjectTallies":
+        """Each station of each line, or line with none, is a subject, named by `subject_of`."""
+        tallies = selection.tallies
+        if not any(tallies["station"].cat.categories):
+            return cls.of(selection, tallies["line"])
+        places = Groups.by(tallies, ("line", "station"))
+        names = [subject_of(*place) for place in places.shared(tallies[["line", "station"]]).to_numpy()]
+        return cls.of(selection, pd.Series(pd.Categorical.from_codes(places.of_row, pd.Index(names)), tallies.index))
 
     @property
     def tallies(self) -> pd.DataFrame:
@@ -70,11 +82,11 @@ class SubjectTallies:
         return dict(zip(table[SUBJECT], _figures(table), strict=True))
 
     def shifts(self, ranked: bool = False) -> BySubject[ShiftFigures]:
-        """Every shift of every line, in order of time."""
+        """Every shift of every line and station, in order of time."""
         if self.tallies.empty:
             return defaultdict(list)
-        table = self._table(ranked, "start", "end", *SHIFT)
-        keys = table["start"], table["end"], table["line"], table["day"].dt.date, table["shift"]
+        table = self._table(ranked, "start", "end", *SHIFT, STATION)
+        keys = table["start"], table["end"], table["line"], table["day"].dt.date, table["shift"], table[STATION]
         return by_subject(table[SUBJECT], map(ShiftFigures, _figures(table), *keys))
 
     def groups(self, column: str, ranked: bool = False) -> BySubject[GroupFigures]:
@@ -106,13 +118,13 @@ class SubjectTallies:
         return by_subject(pooled[SUBJECT], map(PeriodFigures, _figures(pooled), starts, ends, repeat(days)))
 
     def batches(self) -> BySubject[BatchFigures]:
-        """Each batch of each line, with the `first` and `last` day it was inspected."""
+        """Each batch of each line and station, with the `first` and `last` day it was inspected."""
         if self.tallies.empty:
             return defaultdict(list)
-        keys = [SUBJECT, "line", "batch"]
+        keys = [SUBJECT, "line", "batch", STATION]
         table = self.selection.counts(keys)
         days = self.tallies["day"].groupby(Groups.by(self.tallies, keys).of_row)
-        own = table["line"], table["batch"], days.min().dt.date, days.max().dt.date
+        own = table["line"], table["batch"], days.min().dt.date, days.max().dt.date, table[STATION]
         return by_subject(table[SUBJECT], map(BatchFigures, _figures(table), *own))
 
     @cached_property
@@ -143,6 +155,11 @@ class SubjectTallies:
 
     def _table(self, ranked: bool, *keys: str) -> pd.DataFrame:
         return (self.selection.figures if ranked else self.selection.counts)([SUBJECT, *keys])
+
+
+def subject_of(line: str, station: str) -> str:
+    """One name for a line's station, joined by the character that ASCII keeps for separating fields."""
+    return f"{line}\x1f{station}" if station else line
 
 
 def by_subject(subjects: Iterable[str], items: Iterable[Item]) -> BySubject[Item]:

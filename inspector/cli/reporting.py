@@ -7,7 +7,18 @@ from typing import Annotated
 
 import typer
 
-from inspector.cli.options import DEFAULT_CONFIG, Batch, ConfigPath, First, Format, Last, Line, OutputFormat, Shift
+from inspector.cli.options import (
+    DEFAULT_CONFIG,
+    Batch,
+    ConfigPath,
+    First,
+    Format,
+    Last,
+    Line,
+    OutputFormat,
+    Shift,
+    Station,
+)
 from inspector.core.errors import ConfigError, InspectorError
 
 
@@ -15,6 +26,7 @@ def report(
     config: ConfigPath = DEFAULT_CONFIG,
     out: Annotated[Path, typer.Option(metavar="FILE", help="Where to write the page.")] = Path("report.html"),
     line: Line = None,
+    station: Station = None,
     shift: Shift = None,
     batch: Batch = None,
     first: First = None,
@@ -36,7 +48,7 @@ def report(
     if out.is_dir() or (out.exists() and out.suffix.lower() not in (".html", ".htm") and out.stat().st_size):
         raise ConfigError(f"--out: {out} exists and is not a page, so it will not be replaced. Name an .html file.")
     with open_snapshot(config) as snapshot:
-        page = slice_page(snapshot, Slice(line, shift, batch, first, last))
+        page = slice_page(snapshot, Slice(line, shift, batch, first, last, station))
     write_page(out, page)
     print(out.absolute())
 
@@ -51,13 +63,14 @@ def threshold(
     ] = None,
     at: Annotated[float | None, typer.Option(metavar="SCORE", help="Try this cut-off.")] = None,
     line: Line = None,
+    station: Station = None,
     shift: Shift = None,
     batch: Batch = None,
     first: First = None,
     last: Last = None,
     form: OutputFormat = Format.TABLE,
 ) -> None:
-    """Show what other cut-offs would have done, for the model last in use on each line.
+    """Show what other cut-offs would have done, for the model last in use on each line or station.
 
     The table shows a few; csv and json give every cut-off that catches another defect.
 
@@ -65,6 +78,7 @@ def threshold(
     Examples:
       inspector threshold --line L3 --from 2026-03-12
       inspector threshold --line L3 --recall 0.99
+      inspector threshold --line L3 --station XRAY --at 0.35
     """
     from inspector.analysis.snapshot import Slice
     from inspector.api import open_snapshot
@@ -83,21 +97,19 @@ def threshold(
         raise ConfigError("--at is a score, like 0.35.")
     question = CutoffQuestion(recall, fpr, at, for_program=form is not Format.TABLE)
     with open_snapshot(config) as snapshot:
-        found, scale = (
-            answers(snapshot, Slice(line, shift, batch, first, last), question),
-            snapshot.config.scale_for(None),
-        )
-    said = [list(map(printable, [regime_name(one.regime, True), *sentences(one, question, scale)])) for one in found]
+        found = answers(snapshot, Slice(line, shift, batch, first, last, station), question)
+        has_stations = snapshot.config.source.has("station")
+    said = [list(map(printable, [regime_name(one.regime, True), *sentences(one, question)])) for one in found]
     in_short = [f"{title}: {' '.join(rest)}" for title, *rest in said]
     if not any(answer.outcomes for answer in found):
         raise InspectorError("\n".join(["No cut-off can be advised.", *in_short]))
     if form is Format.TABLE:
-        tables = (["", aligned(table_for_people(one, scale))] if one.outcomes else [] for one in found)
+        tables = (["", aligned(table_for_people(one))] if one.outcomes else [] for one in found)
         print("\n\n".join("\n".join(lines + table) for lines, table in zip(said, tables, strict=True)))
     else:
         # What a cut-off rests on has no place among the fields, and must not be lost.
         typer.echo("\n".join(in_short), err=True)
-        show(table_for_programs(found, scale), form, "")
+        show(table_for_programs(found, has_stations), form, "")
 
 
 COMMANDS: list[Callable[..., None]] = [report, threshold]

@@ -80,6 +80,11 @@ class Figures(NamedTuple):
         return self.units - self.rejected
 
     @property
+    def known_escapes(self) -> int:
+        """The defects known to have been passed, at first or on a retest."""
+        return self.fn + self.retest_escapes
+
+    @property
     def is_estimate(self) -> bool:
         """Whether checked units stand for others in the recall."""
         return self.estimated_tp > self.tp or self.partly_audited or self.coverage < 1

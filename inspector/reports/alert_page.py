@@ -15,8 +15,10 @@ from inspector.reports.side_by_side import side_by_side
 from inspector.reports.tables import Cell, Column, Section, Table
 from inspector.reports.timelines import over_time
 from inspector.text import formats
+from inspector.text.figure_words import escape_notes, line_or_station
 from inspector.text.formats import percent
 from inspector.views.alert_view import AlertView
+from inspector.views.comparisons import PeriodKind
 from inspector.views.containment import Containment, SuspectPlace
 from inspector.views.onset_changes import OnsetChanges
 from inspector.views.summaries import set_aside
@@ -41,6 +43,8 @@ def alert_page(snapshot: Snapshot, page: Page, alert: Alert, view: AlertView | N
         "alert.html",
         alert=alert,
         has_line=alert.line in snapshot.lines,
+        has_station=has_station_page(snapshot, alert),
+        predates_stations=view and view.predates_stations,
         findings=_findings(page, view) if view else None,
         contain=_containment(snapshot, page, alert) if view and alert.lets_defects_through else None,
         set_aside=listings.set_aside_table([one for one in aside if one.reason == alert.topic]),
@@ -48,12 +52,16 @@ def alert_page(snapshot: Snapshot, page: Page, alert: Alert, view: AlertView | N
     )
 
 
+def has_station_page(snapshot: Snapshot, alert: Alert) -> bool:
+    return bool(alert.station) and (alert.line, alert.station) in snapshot.watched
+
+
 def _findings(page: Page, view: AlertView) -> dict[str, object]:
     periods, alert, timeline = view.periods, view.alert, view.timeline()
     rows = [GroupFigures(one.figures, curve_charts.PERIOD_NAMES[one.kind]) for one in periods[::-1]]
     shown: list[Column[GroupFigures]] = [
         columns.text("Period", lambda row: row.name),
-        columns.UNITS,
+        columns.units(rows),
         Column(
             "Rejected", lambda row: Cell(percent(row.figures.reject_rate), f"{row.figures.rejected:,}"), "of units", "r"
         ),
@@ -61,29 +69,34 @@ def _findings(page: Page, view: AlertView) -> dict[str, object]:
         *[columns.AUC] * any(period.curve for period in periods),
     ]
     in_use = [view.regime.cutoffs.in_use] if view.regime and isinstance(view.regime.cutoffs, Cutoffs) else []
-    plots = []
+    plots, who, scale = [], line_or_station(alert.station), page.config.scale_for(alert.station)
     if alert.traits.has_level:
-        plots = [curve_charts.roc(periods), curve_charts.scores_by_class(periods, in_use, page.config.scale_for(None))]
+        plots = [curve_charts.roc(periods, who), curve_charts.scores_by_class(periods, in_use, scale)]
     fields: list[str | tuple[str, str]] = [("period", "name"), *columns.COUNT_FIELDS, *columns.AUC_FIELDS]
+    fields += columns.fields_in_use(rows)
     return {
         "scope": curve_charts.scope_name(view.scope),
+        "pools_stations": view.pools_stations,
+        "notes": escape_notes(periods[0].figures.retest_escapes, periods[0].figures.shared_escapes)
+        if periods and periods[0].kind is PeriodKind.SINCE_ONSET
+        else [],
         "timelines": over_time(timeline, page.config.zone, alert.traits.shows_in_rejects) if timeline else [],
         "table": Table("Before and since", "evidence", shown, rows, fields),
         "cause": cause_section(view) if alert.lets_defects_through else None,
         "curves": [plot for plot in plots if plot],
-        "changes": list(_changes(page, view.changes())),
+        "changes": list(_changes(page, view.changes(), who)),
         "concentrations": list(map(side_by_side, view.concentrations())) if alert.lets_defects_through else [],
     }
 
 
-def _changes(page: Page, changes: OnsetChanges) -> Iterator[str]:
+def _changes(page: Page, changes: OnsetChanges, who: str) -> Iterator[str]:
     for at, model in changes.models:
         yield f"Model {formats.name(model)} went in on {page.local(at)}."
     for event in changes.events:
         if event.what in _PLANT_EVENTS:
             yield f"{_PLANT_EVENTS[event.what]} by {event.who} on {page.local(event.at)}."
     if changes.stop:
-        yield f"The line had stood still for {formats.duration(changes.stop)}."
+        yield f"The {who} had stood still for {formats.duration(changes.stop)}."
     for key, value, share, highest in changes.mix:
         was = f"at most {percent(highest)}" if highest > 0 else "none"
         yield f"{formats.capital(key)} {formats.name(value)} made up {percent(share)} of units, against {was} before."

@@ -28,6 +28,18 @@ COUNT_FIELDS = figure_fields(
 AUC_FIELDS = figure_fields("roc_auc", "roc_auc_low", "roc_auc_high", "auc_optimistic")
 
 
+def fields_in_use(rows: Sequence[KeyedFigures]) -> tuple[str, ...]:
+    """The counts that only stations or retests give rise to, as far as any row has them."""
+    least = {"retest_escapes": 1, "shared_escapes": 1, "stations": 2}
+    return figure_fields(*(name for name in least if any(getattr(row.figures, name) >= least[name] for row in rows)))
+
+
+def units(rows: Sequence[KeyedFigures]) -> Column[KeyedFigures]:
+    """The count of units, which is one of inspections where a row pools stations."""
+    head = "Inspections" if any(row.figures.stations > 1 for row in rows) else "Units"
+    return _of_figures(head, lambda figures: f"{figures.units:,}")
+
+
 def text(head: str, value: Callable[[Row], str]) -> Column[Row]:
     return Column(head, lambda row: formats.name(value(row)), kind="t")
 
@@ -68,10 +80,11 @@ def _recall(figures: Figures) -> Cell:
 
 
 def _escapes(figures: Figures) -> Cell:
-    if not figures.fn and isnan(figures.estimated_fn):
+    if not figures.known_escapes and isnan(figures.estimated_fn):
         return Cell(formats.UNKNOWN)
-    more = figures.estimated_escapes >= figures.fn + 0.5
-    return Cell(f"{figures.fn:,}", f"est. {figures.estimated_escapes:,.0f}" if more else "")
+    more, retests = figures.estimated_escapes >= figures.fn + 0.5, figures.retest_escapes
+    notes = [f"est. {figures.estimated_escapes + retests:,.0f}"] * more + [f"{retests:,} on retest"] * (retests > 0)
+    return Cell(f"{figures.known_escapes:,}", ", ".join(notes))
 
 
 def _of_rejects(figures: Figures, units: int) -> str:
@@ -88,7 +101,6 @@ def _unsettled(figures: Figures) -> str:
     return ", ".join(note for note in notes if note)
 
 
-UNITS = _of_figures("Units", lambda figures: f"{figures.units:,}")
 AUDITED = _of_figures("Audited", lambda figures: f"{figures.audited:,}", "passes")
 RECALL = _of_figures("Defects caught", _recall, "recall, 95% interval", "r")
 CAUGHT = _of_figures("Catches", lambda figures: _of_rejects(figures, figures.tp), "confirmed")

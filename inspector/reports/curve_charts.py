@@ -31,7 +31,7 @@ def scope_name(scope: Mapping[str, str]) -> str:
     return ", ".join(names)
 
 
-def roc(periods: Sequence[ComparedPeriod]) -> Plot | None:
+def roc(periods: Sequence[ComparedPeriod], who: str) -> Plot | None:
     """On a log scale, since plants work where false calls are rare. The first period is the present one."""
     if not (drawn := _with_curves(periods)):
         return None
@@ -46,10 +46,10 @@ def roc(periods: Sequence[ComparedPeriod]) -> Plot | None:
     plot.grid(upright=True)
     for role, period, curve in drawn:
         plot.line(role, *_bent(curve.fpr, curve.recall), _name(period))
-    return _with_operating_points(plot, drawn, "fpr", "recall")
+    return _with_operating_points(plot, drawn, "fpr", "recall", who)
 
 
-def precision_recall(periods: Sequence[ComparedPeriod]) -> Plot | None:
+def precision_recall(periods: Sequence[ComparedPeriod], who: str) -> Plot | None:
     if not (drawn := _with_curves(periods)):
         return None
     x, y = share_axis(0, 1, title="Defects caught (recall)"), share_axis(0, 1, title="True rejects (precision)")
@@ -58,7 +58,7 @@ def precision_recall(periods: Sequence[ComparedPeriod]) -> Plot | None:
     for role, period, curve in drawn:
         cut = np.diff(curve.defects, prepend=0) > 0
         plot.line(role, np.append(0, curve.recall[cut]), curve.precision[cut][[0, *range(cut.sum())]], _name(period))
-    return _with_operating_points(plot, drawn, "recall", "precision")
+    return _with_operating_points(plot, drawn, "recall", "precision", who)
 
 
 def scores_by_class(periods: Sequence[ComparedPeriod], cutoffs: Sequence[float], scale: ScoreScale) -> Plot | None:
@@ -104,10 +104,10 @@ def _with_curves(periods: Sequence[ComparedPeriod]) -> list[tuple[str, ComparedP
 
 
 def _with_operating_points(
-    plot: Plot, drawn: Sequence[tuple[str, ComparedPeriod, Curve]], x: RateName, y: RateName
+    plot: Plot, drawn: Sequence[tuple[str, ComparedPeriod, Curve]], x: RateName, y: RateName, who: str
 ) -> Plot:
     plot.legend = dict(reversed(plot.legend.items()))
     for role, period, _ in drawn:
-        name = "The line’s verdicts" if role == "now" or len(drawn) == 1 else ""
+        name = f"The {who}’s verdicts" if role == "now" or len(drawn) == 1 else ""
         plot.dots(f"big {role}", [Rate.of(period.figures, x).value], [Rate.of(period.figures, y).value], name)
     return plot

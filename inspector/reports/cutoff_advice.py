@@ -15,7 +15,7 @@ from inspector.metrics.diagnosis import Cause
 from inspector.reports import columns
 from inspector.reports.tables import Bar, Cell, Column, Section, Table
 from inspector.text import formats
-from inspector.text.figure_words import interval
+from inspector.text.figure_words import interval, line_or_station
 from inspector.text.formats import exact_percent, percent
 from inspector.views.alert_view import AlertView
 from inspector.views.cutoff_answers import recall_goal
@@ -74,9 +74,9 @@ class CutoffWords:
         return f"To {goal}, reject at {self.rule(outcome)}: that {self.effect(outcome)}."
 
 
-def regime_name(regime: Regime, with_line: bool) -> str:
+def regime_name(regime: Regime, with_place: bool) -> str:
     parts = (
-        with_line and regime.line and formats.line_name(regime.line),
+        with_place and formats.place_name(regime.line, regime.station),
         regime.model and f"model {regime.model}",
         regime.product is not None and f"product {formats.name(regime.product)}",
         formats.day_range(regime.first, regime.last),
@@ -123,15 +123,16 @@ def for_fpr(words: CutoffWords, regime: Regime, fpr: float, choice: Choice) -> l
     return [*said, f"{basis(regime)} Too few good units were checked for any cut-off to be sure of {wanted}."]
 
 
-def cutoff_section(regime: Regime, config: Config, with_line: bool, place: int) -> Section:
+def cutoff_section(regime: Regime, config: Config, with_place: bool, place: int) -> Section:
     """Leads with the cut-off that reaches the target, if the one in use does not."""
-    title = f"The cut-off · {regime_name(regime, with_line)}"
+    title = f"The cut-off · {regime_name(regime, with_place)}"
     if isinstance(cutoffs := regime.cutoffs, Obstacle):
         return Section(title, "No cut-off can be advised.", [why_not(regime, cutoffs)])
-    words, present = CutoffWords(cutoffs, config.scale_for(None)), cutoffs.present
-    said, target = ["The line rejected none of these units."], config.target_for(regime.line)
+    words, present = CutoffWords(cutoffs, config.scale_for(regime.station)), cutoffs.present
+    who = line_or_station(regime.station)
+    said, target = [f"The {who} rejected none of these units."], config.target_for(regime.line, regime.station)
     if present:
-        said = [f"The line rejects at {words.rule(present)}, which {words.effect(present)}."]
+        said = [f"The {who} rejects at {words.rule(present)}, which {words.effect(present)}."]
     named: dict[Outcome | None, str] = {}
     if goal := recall_goal(cutoffs, target):
         choice = cutoffs.for_recall(goal)
@@ -146,6 +147,8 @@ def cutoff_section(regime: Regime, config: Config, with_line: bool, place: int) 
 def cause_section(view: AlertView) -> Section:
     """Whether the scores slid or the ranking got worse."""
     regime, diagnosis, before, config = view.regime, view.diagnosis, view.before, view.plant.snapshot.config
+    if view.pools_stations:
+        return Section("The cut-off", "Each station has its own scores and cut-off. See its page, from the line’s.")
     if regime is None:
         return Section("The cut-off", "With no scores, a slide cannot be told from a worse ranking.")
     if isinstance(regime.cutoffs, Obstacle):
@@ -155,10 +158,11 @@ def cause_section(view: AlertView) -> Section:
         plain = cutoff_section(regime, config, False, 1)
         lead = "There is no better stretch to compare with, so start from the cut-off."
         return replace(plain, lead=lead, notes=[plain.lead, *plain.notes])
-    words = CutoffWords(regime.cutoffs, config.scale_for(None))
-    title, retuned = f"The cut-off · {regime_name(regime, with_line=False)}", diagnosis.retuned
+    words = CutoffWords(regime.cutoffs, config.scale_for(regime.station))
+    title, retuned = f"The cut-off · {regime_name(regime, with_place=False)}", diagnosis.retuned
     notes = [
-        f"Before, the line caught {percent(before.recall)} of defects at a false-call rate of {percent(before.fpr)}.",
+        f"Before, the {line_or_station(regime.station)} caught {percent(before.recall)} of defects "
+        f"at a false-call rate of {percent(before.fpr)}.",
         f"At about that rate, the best cut-off now is {words.rule(retuned)}, which {words.effect(retuned)}."
         if retuned
         else "At about that rate, no cut-off now catches any.",

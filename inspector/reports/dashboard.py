@@ -15,10 +15,10 @@ from inspector.history.database import History
 from inspector.history.nightly_log import note_drawn
 from inspector.history.tally_settings import digest_of
 from inspector.reports import nightly
-from inspector.reports.alert_page import alert_page
+from inspector.reports.alert_page import alert_page, has_station_page
 from inspector.reports.detail_pages import line_page
 from inspector.reports.folder import publishing
-from inspector.reports.plant_page import plant_page
+from inspector.reports.plant_page import plant_page, stations_page
 from inspector.reports.render import Page
 from inspector.rules.recall import RecallJudgement
 from inspector.text.paths import alert_path, line_path, line_stem, nightly_path
@@ -49,17 +49,24 @@ def draw_dashboard(history: History, config: Config, now: datetime, recall: Mapp
         def page(stem: str, way: str, stamp: str = "", live: bool = True) -> Page:
             return Page(config, snapshot.now, stem, way, partial(folder.write, stamp=stamp), live)
 
-        periods: dict[str | None, list[ComparedPeriod]] = {}
+        periods: dict[tuple[str | None, str | None], list[ComparedPeriod]] = {}
         for alert in snapshot.alerts:
             if not folder.keep(alert_path(alert.id), stamp := _stamp(snapshot, alert)):
                 view = AlertView.of(plant, alert)
                 text = alert_page(snapshot, page(f"alert-{alert.id}", "../", stamp, not alert.resolved), alert, view)
                 folder.write(alert_path(alert.id), text, stamp)
                 if view and not alert.resolved and alert.lets_defects_through and len(view.periods) == 2:
-                    periods[alert.line] = view.periods
-        for name, line in plant.lines.items():
-            text = line_page(plant, page(line_stem(name), "../"), line, periods.get(name, []))
-            folder.write(line_path(name), text)
+                    periods[alert.line, alert.station] = view.periods
+        for line in plant.lines.values():
+            for one in (line, *line.stations):
+                place = one.name, one.station
+                own = page(line_stem(*place), "../")
+                text = (
+                    stations_page(plant, own, one)
+                    if one.stations
+                    else line_page(plant, own, one, periods.get(place, []))
+                )
+                folder.write(line_path(*place), text)
 
         for day in day_views(plant, due, archive):
             folder.write(nightly_path(day.day), nightly.nightly_page(plant, day), for_good=True)
@@ -73,4 +80,5 @@ def _stamp(snapshot: Snapshot, alert: Alert) -> str:
     """What the page of an alert that is long over was drawn from. Empty for a page that is drawn on every run."""
     if not alert.resolved or snapshot.now - alert.resolved < _STILL_MOVING:
         return ""
-    return digest_of([vars(alert), alert.line in snapshot.lines, snapshot.config.name, version("inspector")])
+    links = alert.line in snapshot.lines, has_station_page(snapshot, alert)
+    return digest_of([vars(alert), *links, snapshot.config.name, version("inspector")])

@@ -1,4 +1,4 @@
-"""The line page and the slice page, which share a body: how is it doing, and what should change?"""
+"""The pages of a line, a station and a slice, which share a body: how is it doing, and what should change?"""
 
 from collections.abc import Sequence
 
@@ -13,9 +13,12 @@ from inspector.reports.tables import Section
 from inspector.reports.timelines import over_time
 from inspector.reports.truth import audit_section, coverage_notes
 from inspector.text import formats
+from inspector.text.figure_words import line_or_station
 from inspector.views.audit_plan import plan_line_audit, shifts_to_see_a_drop
 from inspector.views.comparisons import ComparedPeriod
-from inspector.views.plant_view import LineView, PlantView
+from inspector.views.line_state import LineState
+from inspector.views.line_view import LineView
+from inspector.views.plant_view import PlantView
 from inspector.views.report_view import report_view
 from inspector.views.slice_view import Backdrop, SliceView
 
@@ -24,12 +27,17 @@ _ROWS_OF_ADVICE = 30
 
 
 def line_page(plant: PlantView, page: Page, line: LineView, periods: Sequence[ComparedPeriod]) -> str:
-    """The page of one line. `periods` are the present and the baseline of an open alert, if there is one."""
+    """The page of a station, or of a line with none. `periods` are the present and the baseline of an open alert."""
     detail, plan, delay = None, None, None
-    if total := plant.window.totals.get(line.name):
-        detail = _detail(page, plant.window, line.name, plant.backdrop(line.name, plant.span), periods)
+    if total := plant.window.totals.get(line.subject):
+        backdrop = plant.backdrop(line.name, line.station, plant.span)
+        detail = _detail(page, plant.window, line.subject, backdrop, periods)
         plan = plan_line_audit(line, total)
-        delay = shifts_to_see_a_drop(total, len(line.facts.shifts), page.config.alerts.false_alerts_per_year)
+        if line.state is not LineState.NOT_JUDGED:
+            delay = shifts_to_see_a_drop(total, len(line.facts.shifts), page.config.alerts.false_alerts_per_year)
+        if line.station == "":
+            # Its scores may be those of several stations.
+            detail |= {"cutoffs": [], "curves": []}
     return page.render(
         "line.html",
         plant=plant,
@@ -38,7 +46,7 @@ def line_page(plant: PlantView, page: Page, line: LineView, periods: Sequence[Co
         audit=plan and audit_section(plan),
         shifts_to_see_a_drop=delay,
         notes=day_notes(plant.snapshot, plant.first, plant.last),
-        resolved=[alert for alert in plant.snapshot.alerts[::-1] if alert.line == line.name and alert.resolved],
+        resolved=[alert for alert in plant.alerts_about(line.name, line.station)[::-1] if alert.resolved],
     )
 
 
@@ -47,6 +55,8 @@ def slice_page(snapshot: Snapshot, part: Slice) -> str:
     view, page = report_view(snapshot, part), Page(snapshot.config, snapshot.now, "report")
     names = (
         formats.line_name(view.lines[0]) if len(view.lines) == 1 else f"{len(view.lines)} lines",
+        len(view.stations) > 1 and "all stations",
+        len(view.stations) == 1 and view.stations[0] and formats.place_name(None, view.stations[0]),
         part.shift is not None and formats.shift_title(part.shift),
         part.batch is not None and f"batch {formats.name(part.batch)}",
     )
@@ -68,21 +78,22 @@ def _detail(
     """What `detail.html` shows. `periods` replace the usual two, the last days and the baseline, in the curves."""
     config, shifts, total = page.config, view.shifts[subject], view.totals[subject]
     several, timeline = view.has_several_lines(subject), view.timeline(subject, backdrop)
+    station, pooled = shifts[0].station, total.stations > 1
     regimes, periods = page.first(view.regimes[subject], _ROWS_OF_ADVICE), periods or view.periods[subject]
-    cutoffs = [cutoff_section(regime, config, several, number) for number, regime in enumerate(regimes, 1)]
+    cutoffs = [cutoff_section(regime, config, several or pooled, number) for number, regime in enumerate(regimes, 1)]
     if rest := len(view.regimes[subject]) - len(regimes):
         cutoffs.append(Section(f"{rest:,} more cut-offs", notes=["List them all with: inspector threshold"]))
     in_use = [regime.cutoffs.in_use for regime in regimes if isinstance(regime.cutoffs, Cutoffs)]
-    scores = curve_charts.scores_by_class(periods, in_use, config.scale_for(None))
+    scores = curve_charts.scores_by_class(periods, in_use, config.scale_for(station))
+    who = line_or_station(station)
+    curves = curve_charts.roc(periods, who), curve_charts.precision_recall(periods, who), scores
     batches = view.batches[subject] if config.source.columns.batch else []
     return {
         "total": total,
         "timelines": over_time(timeline, config.zone) if len(timeline.points) > 1 else [],
         "cutoffs": cutoffs,
         "compared": list(map(side_by_side, view.breakdowns(subject))),
-        "curves": [
-            plot for plot in (curve_charts.roc(periods), curve_charts.precision_recall(periods), scores) if plot
-        ],
+        "curves": [plot for plot in curves if plot],
         "metric_tables": [listings.class_table(total), listings.metric_table(total, shifts)],
         "tables": [
             listings.shift_table(shifts, several),

@@ -12,11 +12,15 @@ from inspector.core.figures import Figures
 from inspector.reports import columns
 from inspector.reports.tables import Cell, Column, Table
 from inspector.text import formats
+from inspector.text.figure_words import station_label, unit_word
 from inspector.text.labels import REASONS
 from inspector.views.summaries import ClassSummary, MetricSummary, SetAsideSummary, class_summaries, metric_summaries
 
-LINE: Column[ShiftFigures | BatchFigures | Escape] = columns.text("Line", lambda row: row.line)
+Placed = ShiftFigures | BatchFigures | Escape
+LINE: Column[Placed] = columns.text("Line", lambda row: row.line)
+STATION: Column[Placed] = Column("Station", lambda row: station_label(row.station), kind="t")
 SHIFT: Column[ShiftFigures | Escape] = columns.text("Shift", lambda row: row.shift)
+_PASSED_ON = {"first": "At first", "retest": "On a retest"}
 _METRIC_NAMES = {
     "recall": "Defects caught (recall, sensitivity, TPR)",
     "precision": "True rejects (precision)",
@@ -34,13 +38,23 @@ _METRIC_NAMES = {
 }
 
 
+def place_columns(rows: Sequence[Placed], with_line: bool) -> list[Column[Placed]]:
+    """The line, if asked for, and the station, unless the rows are of one line and share it."""
+    stations = {row.station for row in rows}
+    return [LINE] * with_line + [STATION] * (any(stations) and (with_line or len(stations) > 1))
+
+
+def place_fields(rows: Sequence[Placed]) -> tuple[str, ...]:
+    return ("line", "station") if any(row.station for row in rows) else ("line",)
+
+
 def class_table(total: Figures) -> Table[ClassSummary]:
     shown: list[Column[ClassSummary]] = [
         columns.text("Class", lambda row: row.name),
         columns.decimal("Precision", lambda row: row.precision),
         columns.decimal("Recall", lambda row: row.recall),
         columns.decimal("F1", lambda row: row.f1),
-        columns.count("Support", lambda row: row.support, "estimated units" if total.is_estimate else "units"),
+        columns.count("Support", lambda row: row.support, "estimated " * total.is_estimate + f"{unit_word(total)}s"),
     ]
     fields = (("class", "name"), *ClassSummary._fields[1:])
     return Table("Per-class report", "classes", shown, class_summaries(total), fields, sortable=False)
@@ -63,20 +77,21 @@ def metric_table(total: Figures, shifts: Sequence[ShiftFigures]) -> Table[Metric
 
 def shift_table(shifts: Sequence[ShiftFigures], with_line: bool) -> Table[ShiftFigures]:
     shown: list[Column[ShiftFigures]] = [Column("Day", lambda row: columns.day_cell(row.day, row.start), kind="t")]
-    shown += [*[LINE] * with_line, SHIFT, columns.UNITS, columns.AUDITED, *columns.OUTCOME, columns.UNSETTLED]
-    fields = ("line", "day", "shift", *columns.figure_fields(*FIGURES))
+    shown += [*place_columns(shifts, with_line), SHIFT, columns.units(shifts), columns.AUDITED]
+    shown += [*columns.OUTCOME, columns.UNSETTLED]
+    fields = (*place_fields(shifts), "day", "shift", *columns.figure_fields(*FIGURES), *columns.fields_in_use(shifts))
     return Table("Shifts", "shifts", shown, shifts[::-1], fields, "the newest")
 
 
 def batch_table(batches: Sequence[BatchFigures], with_line: bool, since: date | None) -> Table[BatchFigures]:
     rows = sorted(batches, key=lambda row: (row.last, row.batch), reverse=True)
-    shown: list[Column[BatchFigures]] = [columns.text("Batch", lambda row: row.batch), *[LINE] * with_line]
+    shown: list[Column[BatchFigures]] = [columns.text("Batch", lambda row: row.batch), *place_columns(rows, with_line)]
     shown.append(Column("Last day", lambda row: columns.day_cell(row.last), kind="t"))
-    shown += [columns.UNITS, *columns.OUTCOME, columns.UNSETTLED]
-    fields = ("line", "batch", "first", "last", *columns.COUNT_FIELDS)
+    shown += [columns.units(rows), *columns.OUTCOME, columns.UNSETTLED]
+    fields = (*place_fields(rows), "batch", "first", "last", *columns.COUNT_FIELDS, *columns.fields_in_use(rows))
     title = f"Batches since {formats.long_day(since)}" if since else "Batches"
     order = "those with escapes, then the newest"
-    return Table(title, "batches", shown, rows, fields, order, priority=lambda row: row.figures.fn > 0)
+    return Table(title, "batches", shown, rows, fields, order, priority=lambda row: row.figures.known_escapes > 0)
 
 
 def escape_table(escapes: Sequence[Escape], with_line: bool) -> Table[Escape]:
@@ -89,11 +104,18 @@ def escape_table(escapes: Sequence[Escape], with_line: bool) -> Table[Escape]:
         "truth_source": "Found by",
     }
     shown: list[Column[Escape]] = [Column("Inspected", lambda row: columns.moment_cell(row.time), kind="t")]
-    shown += [*[LINE] * with_line, SHIFT]
+    shown += [*place_columns(escapes, with_line), SHIFT]
     shown += [columns.text(head, attrgetter(key)) for key, head in heads.items() if any(map(attrgetter(key), escapes))]
     if any(not isnan(row.score) for row in escapes):
         shown.append(Column("Score", lambda row: formats.UNKNOWN if isnan(row.score) else f"{row.score:.4g}"))
-    return Table("Escapes", "escapes", shown, escapes[::-1], Escape._fields, "the newest")
+    in_use = {
+        "station": any(row.station for row in escapes),
+        "passed_on": any(row.passed_on == "retest" for row in escapes),
+    }
+    if in_use["passed_on"]:
+        shown.insert(1, Column("Passed", lambda row: _PASSED_ON[row.passed_on], kind="t"))
+    fields = [name for name in Escape._fields if in_use.get(name, True)]
+    return Table("Escapes", "escapes", shown, escapes[::-1], fields, "the newest")
 
 
 def set_aside_table(rows: Sequence[SetAsideSummary]) -> Table[SetAsideSummary]:

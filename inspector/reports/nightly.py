@@ -7,7 +7,7 @@ from inspector.analysis.keyed_figures import ShiftFigures
 from inspector.analysis.snapshot import Slice
 from inspector.config import Config
 from inspector.reports import columns
-from inspector.reports.listings import LINE, SHIFT, escape_table, set_aside_table
+from inspector.reports.listings import SHIFT, escape_table, place_columns, place_fields, set_aside_table
 from inspector.reports.plant_words import day_notes, headline
 from inspector.reports.render import Page
 from inspector.reports.settings import settings_in_force
@@ -17,6 +17,7 @@ from inspector.shifts import ONE_DAY, days_between
 from inspector.text import formats
 from inspector.text.paths import NIGHTLY_FOLDER
 from inspector.views.day_view import DayView
+from inspector.views.line_state import LineState
 from inspector.views.plant_view import PlantView
 from inspector.views.summaries import set_aside
 
@@ -32,7 +33,9 @@ def archived(config: Config) -> set[date]:
 
 def nightly_page(plant: PlantView, view: DayView) -> str:
     snapshot, config, day = plant.snapshot, plant.snapshot.config, view.day
-    shown: list[Column[ShiftFigures]] = [LINE, SHIFT, columns.UNITS, *columns.OUTCOME, columns.UNSETTLED]
+    shown: list[Column[ShiftFigures]] = [*place_columns(view.shifts, with_line=True), SHIFT]
+    shown += [columns.units(view.shifts), *columns.OUTCOME, columns.UNSETTLED]
+    fields = (*place_fields(view.shifts), "day", "shift", *columns.COUNT_FIELDS, *columns.fields_in_use(view.shifts))
     alerts = formats.count(len(view.open_alerts), "open alert") if view.open_alerts else "No open alerts"
     confirmed = formats.count(len(view.escapes), "escape") if view.escapes else "No escapes"
     lines = list(plant.lines.values()) if view.is_latest else []
@@ -45,8 +48,8 @@ def nightly_page(plant: PlantView, view: DayView) -> str:
         if view.is_latest and view.open_alerts
         else f"{confirmed} confirmed.",
         escapes=escape_table(view.escapes, with_line=True),
-        shifts=Table("Shifts", "shifts", shown, view.shifts, ("line", "day", "shift", *columns.COUNT_FIELDS)),
-        lines=lines,
+        shifts=Table("Shifts", "shifts", shown, view.shifts, fields),
+        lines=[part for line in lines for part in line.parts if part.state is not LineState.NOT_JUDGED],
         set_aside=set_aside_table(set_aside(snapshot, Slice(first=day, last=day), undated=False)),
         coverage=coverage_notes(view.total, bool(config.source.columns.score)) if view.total else [],
         notes=day_notes(snapshot, day, day),

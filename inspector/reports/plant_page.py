@@ -1,4 +1,4 @@
-"""The plant page: which line needs me?"""
+"""The plant page, and that of a line with stations: which line or station needs me?"""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -20,7 +20,8 @@ from inspector.reports.tables import Table, cells
 from inspector.shifts import days_between
 from inspector.text import figure_words, formats
 from inspector.views.line_state import LineState
-from inspector.views.plant_view import LineView, PlantView, is_drop, lies_in
+from inspector.views.line_view import LineView
+from inspector.views.plant_view import PlantView, is_drop, lies_in
 from inspector.views.summaries import set_aside
 
 # In the grid, a week of one shift counts as a row. A month of days is as wide as the page.
@@ -36,6 +37,7 @@ _LOOKS = {
 @dataclass(frozen=True)
 class LineFigures(KeyedFigures):
     line: str
+    station: str
     state: LineState
 
 
@@ -50,65 +52,99 @@ class Square(NamedTuple):
 @dataclass(frozen=True)
 class Grid:
     days: list[date]
-    # For each line, and each name of a shift: one square a day, or None where the line did not run.
-    lines: dict[str, dict[str, list[Square | None]]]
-    # The lines that ran, shown or not.
+    # For each line or station, and each name of a shift: one square a day, or None where it did not run.
+    lines: list[tuple[LineView, dict[str, list[Square | None]]]]
+    # Those that ran, shown or not.
     line_count: int
 
 
 def plant_page(plant: PlantView, page: Page, latest_report: date | None) -> str:
-    lines, totals, pooled = list(plant.lines.values()), plant.window.totals, plant.window.pooled
-    rows = [LineFigures(totals[one.name], one.name, one.state) for one in lines if one.name in totals]
-    recalls = [run.figures.recall for one in lines for run in pooled[one.name] if not isnan(run.figures.recall)]
-    lowest = max(0, floor(10 * min([0.8, *recalls, *(one.facts.mark for one in lines)]) - 0.2) / 10)
-    trends = {
-        one.name: timelines.trend(pooled[one.name], plant.span, lowest, one.facts.target) for one in page.first(lines)
-    }
+    lines = list(plant.lines.values())
     return page.render(
         "plant.html",
-        plant=plant,
         headline=headline(lines, plant.unresolved),
         tally=Counter(one.state for one in lines),
         lines=lines,
-        remark=partial(_remark, plant),
-        trends=trends,
-        cells={row.line: cells(columns.OUTCOME, row) for row in rows},
-        lowest=lowest,
-        table=Table("Lines", "lines", columns.OUTCOME, rows, ("line", "state", *columns.COUNT_FIELDS)),
-        grid_within=partial(_grid, plant),
         resolved=[alert for alert in plant.snapshot.alerts[::-1] if alert.resolved and alert.resolved >= plant.span[0]],
-        set_aside=listings.set_aside_table(set_aside(plant.snapshot, Slice(first=plant.first))),
-        notes=day_notes(plant.snapshot, plant.first, plant.last),
-        unscored=sum(total.unscored for total in totals.values()) if page.config.source.columns.score else 0,
         latest_report=latest_report,
+        **_overview(plant, page, "Lines", [one for line in lines for one in (line, *line.stations)], None),
     )
+
+
+def stations_page(plant: PlantView, page: Page, line: LineView) -> str:
+    """The page of a line with stations, which leads to each."""
+    return page.render(
+        "stations.html",
+        line=line,
+        resolved=[alert for alert in plant.alerts_about(line.name, None)[::-1] if alert.resolved],
+        **_overview(plant, page, "Stations", line.stations, line.name),
+    )
+
+
+def _overview(
+    plant: PlantView, page: Page, title: str, listed: Sequence[LineView], line: str | None
+) -> dict[str, object]:
+    """What `overview.html` shows. `listed` are its rows: lines, each followed by its stations, or those of `line`."""
+    parts, totals, pooled = [one for one in listed if not one.stations], plant.window.totals, plant.window.pooled
+    rows = {
+        one.subject: LineFigures(totals[one.subject], *one.watched, one.state) for one in parts if one.subject in totals
+    }
+    recalls = [run.figures.recall for one in parts for run in pooled[one.subject] if not isnan(run.figures.recall)]
+    lowest = max(0, floor(10 * min([0.8, *recalls, *(one.facts.mark for one in parts)]) - 0.2) / 10)
+    figures, has_stations = list(rows.values()), any(one.station for one in parts)
+    fields = ("line", *["station"] * has_stations, "state", *columns.COUNT_FIELDS, *columns.fields_in_use(figures))
+    retests, shared, unscored = (
+        sum(getattr(row.figures, name) for row in figures) for name in ("retest_escapes", "shared_escapes", "unscored")
+    )
+    notes = day_notes(plant.snapshot, plant.first, plant.last) + figure_words.escape_notes(retests, shared)
+    if unscored and page.config.source.columns.score:
+        notes.append(figure_words.unscored(unscored, "inspection" if has_stations else "unit"))
+    return {
+        "plant": plant,
+        "listed": listed,
+        "has_stations": has_stations,
+        "remark": partial(_remark, plant),
+        "trends": {
+            one.subject: timelines.trend(pooled[one.subject], plant.span, lowest, one.facts.target)
+            for one in page.first(parts)
+        },
+        "cells": {subject: cells(columns.OUTCOME, row) for subject, row in rows.items()},
+        "lowest": lowest,
+        "table": Table(title, title.lower(), columns.OUTCOME, figures, fields),
+        "grid_within": partial(_grid, plant, parts),
+        "set_aside": listings.set_aside_table(set_aside(plant.snapshot, Slice(line, first=plant.first))),
+        "notes": notes,
+    }
 
 
 def _remark(plant: PlantView, line: LineView) -> str:
     """Explains a state that the figures of the whole window, beside it, would seem to contradict."""
     if line.last_day < plant.last:
         return f"last ran {formats.short_day(line.last_day)}"
+    if line.stations:
+        return ""
+    if line.station is not None and line.facts.alerts and not any(alert.station for alert in line.facts.alerts):
+        return "on the whole line"
     settled = line.facts.settled
-    if line.state is LineState.FINE and settled and plant.window.totals[line.name].recall_low < line.facts.mark:
+    if line.state is LineState.FINE and settled and plant.window.totals[line.subject].recall_low < line.facts.mark:
         return f"settled shifts: {figure_words.with_interval(settled, 'recall')}"
     return ""
 
 
-def _grid(plant: PlantView, rows: int) -> Grid:
-    """The most urgent lines, over the newest days, as far as they fit in `rows`."""
-    names = {line.name: _shift_names(plant, line) for line in plant.lines.values() if line.facts.shifts}
-    heights = [height for height in accumulate(map(len, names.values())) if height <= rows]
+def _grid(plant: PlantView, parts: Sequence[LineView], rows: int) -> Grid:
+    """The most urgent lines and stations, over the newest days, as far as they fit in `rows`."""
+    ran = [(line, _shift_names(plant, line)) for line in parts if line.facts.shifts]
+    heights = [height for height in accumulate(len(names) for _, names in ran) if height <= rows]
     width = min(_MONTH, _WEEK * rows // max(heights, default=1))
     days = list(days_between(max(plant.first, plant.last - timedelta(days=width - 1)), plant.last))
-    lines = {}
-    for line in list(names)[: len(heights)]:
-        drops = [alert for alert in plant.snapshot.alerts if alert.line == line and is_drop(alert)]
-        shifts = {(shift.day, shift.shift): shift for shift in plant.lines[line].facts.shifts}
-        lines[line] = {
-            name: [_square(shifts[day, name], drops) if (day, name) in shifts else None for day in days]
-            for name in names[line]
+    lines = []
+    for line, names in ran[: len(heights)]:
+        drops = list(filter(is_drop, plant.alerts_about(line.name, line.station)))
+        squares = {
+            (shift.day, shift.shift): _square(shift, drops) for shift in line.facts.shifts if shift.day >= days[0]
         }
-    return Grid(days, lines, len(names))
+        lines.append((line, {name: [squares.get((day, name)) for day in days] for name in names}))
+    return Grid(days, lines, len(ran))
 
 
 def _shift_names(plant: PlantView, line: LineView) -> list[str]:
@@ -121,7 +157,8 @@ def _shift_names(plant: PlantView, line: LineView) -> list[str]:
 def _square(shift: ShiftFigures, drops: Sequence[Alert]) -> Square:
     figures, alerted = shift.figures, any(lies_in(shift, alert) for alert in drops)
     look, blank = _LOOKS.get(figures.status, ("wait", "?"))
-    text = f"{figures.fn // 1000}k" if figures.fn >= 1000 else str(figures.fn or blank)
+    found = figures.known_escapes
+    text = f"{found // 1000}k" if found >= 1000 else str(found or blank)
     looks = [look, *["hot"] * alerted, *["soft"] * figures.provisional]
     notes = [figure_words.recall_text(figures), *["provisional"] * figures.provisional]
     notes += ["incomplete"] * (figures.status is RecallStatus.INCOMPLETE)

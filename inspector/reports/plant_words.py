@@ -5,21 +5,37 @@ from datetime import date, timedelta
 
 from inspector.analysis.snapshot import Snapshot
 from inspector.core.alert import Alert, State
+from inspector.core.codes import REPEATS, Bias
 from inspector.text import figure_words, formats
 from inspector.views.line_state import LineState
-from inspector.views.plant_view import LineView, PlantView
+from inspector.views.line_view import LineView
+from inspector.views.plant_view import PlantView
 from inspector.views.summaries import held_days, settings_changes
 
 _LONGEST_NAMES = 40
 _WHY = {
     LineState.ALERT: "",
-    LineState.INCOMPLETE: "Rows with unknown words are missing from its recent shifts.",
     LineState.WITHHELD: "Recall is withheld: the checked passes cannot be a random sample.",
     LineState.NOT_MEASURABLE: "Recall not measurable: no passes are checked. Rejects and catches are still watched.",
     LineState.AWAITING_TRUTH: "No recent shift has truth for both its passes and its rejects, so recall is unknown.",
     LineState.PROVISIONAL: "Its recent shifts are provisional: truth may still arrive and change the figures.",
-    LineState.RETIRED: "This line is retired. Its history is kept, and it raises no alerts.",
+    LineState.RETIRED: "This {} is retired. Its history is kept, and it raises no alerts.",
+    LineState.NOT_JUDGED: "These units were stored without a station, as all were before stations were mapped. "
+    "They have no say in the state of the line, and lend no station a baseline.",
 }
+
+
+def title(line: LineView) -> str:
+    """As a heading, such as "Line 3 station XRAY"."""
+    if line.station:
+        return formats.place_name(line.name, line.station)
+    return formats.line_name(line.name) + (", no station recorded" if line.station == "" else "")
+
+
+def short_name(line: LineView) -> str:
+    """In a list of lines and stations, such as "L3 · XRAY"."""
+    name = formats.name(line.name or "The line")
+    return name if line.station is None else f"{name} · {figure_words.station_label(line.station)}"
 
 
 def state_label(line: LineView) -> str:
@@ -28,17 +44,41 @@ def state_label(line: LineView) -> str:
 
 
 def state_reason(line: LineView) -> str:
-    """Why the line is in its state. Empty where an alert says it."""
+    """Why the line or station is in its state. Empty where an alert says it."""
+    who = figure_words.line_or_station(line.station)
+    if line.stations:
+        return _of_stations(line)
+    if line.state is LineState.INCOMPLETE:
+        return _why_incomplete(line)
+    if line.state is LineState.WITHHELD and line.facts.bias is Bias.OVERWRITTEN:
+        return "Recall is withheld: the verdicts of checked units seem to have been overwritten with their truth."
     if line.state in _WHY:
-        return _WHY[line.state]
+        return _WHY[line.state].format(who)
     if line.state is LineState.NO_DATA:
-        return f"Nothing has come from this line since {formats.long_day(line.last_day)}."
+        return f"Nothing has come from this {who} since {formats.long_day(line.last_day)}."
     settled, share = line.facts.settled, formats.exact_percent(line.facts.mark)
     if not (settled and settled.recall >= 0):
         return "Its settled shifts hold no defects to judge recall by."
     side = "is above" if line.state is LineState.FINE else "may be under"
     mark = f"its target of {share}" if line.facts.target else f"{share}, the mark while no target is set"
     return f"In its settled shifts, recall is {figure_words.recall_text(settled)}. That {side} {mark}."
+
+
+def _of_stations(line: LineView) -> str:
+    if line.state is LineState.RETIRED:
+        return _WHY[line.state].format("line")
+    if line.state is LineState.FINE:
+        return "Every station in use is fine."
+    if any(alert.station is None for alert in line.facts.alerts):
+        return "An alert on the whole line is open, and counts at each station."
+    worst = [figure_words.station_label(one.station or "") for one in line.stations if one.state is line.state]
+    return f"A line is in the state of its worst station: {formats.listed(worst)}." if worst else ""
+
+
+def _why_incomplete(line: LineView) -> str:
+    repeats = {reason in REPEATS for reason in line.facts.missing}
+    words = ["Rows with unknown words are missing from its recent shifts."] * (repeats != {True})
+    return " ".join(words + ["Its recent shifts repeat units in a way that retests cannot explain."] * any(repeats))
 
 
 def freshness(plant: PlantView) -> str:
@@ -63,11 +103,13 @@ def day_notes(snapshot: Snapshot, first: date, last: date) -> list[str]:
 
 def headline(lines: Sequence[LineView], unresolved: Sequence[Alert]) -> str:
     active = [one for one in lines if one.state is not LineState.RETIRED]
-    urgent = [one.name for one in active if one.facts.alerts]
+    urgent = [(one.name, one.station_in_trouble) for one in active if one.facts.alerts]
     if len(urgent) == 1:
-        return f"{formats.line_name(urgent[0])} needs attention"
+        return f"{formats.place_name(*urgent[0]) or 'The line'} needs attention"
     if urgent:
-        names = formats.listed([formats.name(line) for line in urgent])
+        names = formats.listed(
+            [f"{formats.name(line)} {station}" if station else formats.name(line) for line, station in urgent]
+        )
         return f"{names if len(names) <= _LONGEST_NAMES else f'{len(urgent)} of {len(active)} lines'} need attention"
     if unresolved:
         return "The data needs attention"

@@ -55,8 +55,8 @@ class Page:
     def stale_at(self) -> datetime:
         return self.now + _FRESH_FOR
 
-    def line_link(self, line: str) -> str:
-        return "" if self.root is None else self.root + line_path(line)
+    def line_link(self, line: str, station: str | None = None) -> str:
+        return "" if self.root is None else self.root + line_path(line, station)
 
     def alert_link(self, alert_id: int) -> str:
         return "" if self.root is None else self.root + alert_path(alert_id)

@@ -1,11 +1,15 @@
 """Shifts, models and other groups side by side, with a plain word on whether they differ."""
 
+from dataclasses import replace
+
 from inspector.analysis.keyed_figures import GroupFigures
+from inspector.analysis.subject_tallies import STATION
 from inspector.core.fields import KEYS
 from inspector.core.figures import Rate, RateName
 from inspector.reports import columns
 from inspector.reports.tables import Column, Section, Table
 from inspector.text import formats
+from inspector.text.figure_words import station_label
 from inspector.views.comparisons import Breakdown, Difference
 
 _RATES = {"recall": "recall", "fpr": "the false-call rate", "roc_auc": "ROC AUC"}
@@ -13,14 +17,15 @@ _RATES = {"recall": "recall", "fpr": "the false-call rate", "roc_auc": "ROC AUC"
 
 def side_by_side(breakdown: Breakdown) -> Section:
     key, groups, differences = breakdown.key, breakdown.groups, breakdown.differences
+    is_ours = key in (*KEYS, STATION)
+    if key == STATION:
+        key, groups = "station", [replace(one, name=station_label(one.name)) for one in groups]
     of_defects, ranked = key == "defect_type", any(group.curve for group in groups)
     kind = "defect type" if of_defects else key
-    shown: list[Column[GroupFigures]] = [
-        columns.text(formats.capital(kind) if key in KEYS else key, lambda row: row.name)
-    ]
+    shown: list[Column[GroupFigures]] = [columns.text(formats.capital(kind) if is_ours else key, lambda row: row.name)]
     shown += [columns.RECALL, columns.recall_bars(groups), columns.CAUGHT, columns.ESCAPES]
     shown += [] if of_defects else [columns.FALSE_CALLS, columns.FPR]
-    fields: list[str | tuple[str, str]] = [(key, "name"), *columns.COUNT_FIELDS]
+    fields: list[str | tuple[str, str]] = [(key, "name"), *columns.COUNT_FIELDS, *columns.fields_in_use(groups)]
     if ranked:
         shown += [
             columns.AUC,

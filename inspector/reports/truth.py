@@ -19,10 +19,11 @@ def coverage_notes(total: Figures, scored: bool) -> list[str]:
     if 0 < total.coverage < 1:
         notes.append(f"Recall covers {percent(total.coverage)} of passes. The other shifts await truth.")
     if total.unscored and scored:
-        notes.append(figure_words.unscored(total.unscored))
+        notes.append(figure_words.unscored(total.unscored, figure_words.unit_word(total)))
     if total.auc_optimistic:
-        notes.append("The audit has found no escape, so the curves and areas are optimistic.")
-    return notes
+        found = "no defect that passed at first" if total.retest_escapes else "no escape"
+        notes.append(f"The audit has found {found}, so the curves and areas are optimistic.")
+    return notes + figure_words.escape_notes(total.retest_escapes, total.shared_escapes)
 
 
 def audit_section(plan: AuditPlan) -> Section:

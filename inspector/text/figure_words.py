@@ -29,21 +29,61 @@ def is_thin(recall: Rate) -> bool:
 
 
 def recall_counts(figures: Figures) -> str:
+    retests = f", {figures.retest_escapes:,} caught but passed on a retest" if figures.retest_escapes else ""
+    return _first_verdicts(figures) + retests
+
+
+def _first_verdicts(figures: Figures) -> str:
     if isnan(figures.recall):
         if figures.status is RecallStatus.NO_DEFECTS:
             return f"None among {formats.count(figures.tn + figures.fp, 'checked unit')}"
+        if figures.retest_escapes and not figures.fn:
+            return f"{figures.tp:,} caught"
         known = formats.count(figures.fn, "escape") if figures.fn else "escapes not"
         return f"{figures.tp:,} caught, {known} known" if figures.verified else "No unit has a truth yet"
     if figures.is_estimate:
+        if figures.retest_escapes:
+            return f"{figures.tp:,} caught, {figures.fn:,} found to be missed at first"
         return f"{figures.tp:,} caught, {formats.count(figures.fn, 'escape')} found"
     return f"{figures.tp:,} of {formats.count(figures.tp + figures.fn, 'defect')} caught"
 
 
 def recall_text(figures: Figures) -> str:
     if isnan(figures.recall):
-        return f"{figures.status}, {formats.count(figures.units, 'unit')}"
+        return f"{figures.status}, {formats.count(figures.units, unit_word(figures))}"
     return f"{with_interval(figures, 'recall')}, {recall_counts(figures)}"
 
 
-def unscored(units: int) -> str:
-    return f"No score on {formats.count(units, 'unit')}: they count in every rate, but in no curve."
+def unit_word(figures: Figures) -> str:
+    """What the figures count."""
+    return "inspection" if figures.stations > 1 else "unit"
+
+
+def line_or_station(station: str | None) -> str:
+    return "station" if station else "line"
+
+
+def station_label(station: str) -> str:
+    """A station's name in a column of them."""
+    return formats.name(station or "No station recorded")
+
+
+def escape_notes(retests: int, shared: int) -> list[str]:
+    """How the escapes that are counted in a way of their own are counted, as far as there are any."""
+    notes = []
+    if retests:
+        notes.append(
+            f"Rejected, then passed on a retest: {formats.count(retests, 'defect')}. These have left the line, and are "
+            "among the escapes. Recall, curves and cut-offs go by the first verdict, and take them as caught."
+        )
+    if shared:
+        notes.append(
+            f"Shared between stations: {formats.count(shared, 'escape')}. A defect with no type, or one that no "
+            "station looks for, counts against every station that passed it, unless another caught it. So does any "
+            "defect at a station that lists no types to look for."
+        )
+    return notes
+
+
+def unscored(units: int, word: str) -> str:
+    return f"No score on {formats.count(units, word)}: they count in every rate, but in no curve."

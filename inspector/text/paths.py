@@ -7,14 +7,16 @@ from datetime import date
 NIGHTLY_FOLDER = "nightly"
 
 
-def line_stem(line: str) -> str:
-    """A name that is safe on any file system, and distinct even where lines differ only in case or punctuation."""
-    readable = re.sub(r"[^a-z0-9]+", "-", line.lower()).strip("-")[:40] or "line"
-    return f"{readable}-{hashlib.sha256(line.encode()).hexdigest()[:10]}"
+def line_stem(line: str, station: str | None = None) -> str:
+    """A name that is safe on any file system, and distinct even where names differ only in case or punctuation."""
+    name = line if station is None else f"{line}\0{station}"
+    readable = re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-")[:40] or "line"
+    return f"{readable}-{hashlib.sha256(name.encode()).hexdigest()[:10]}"
 
 
-def line_path(line: str) -> str:
-    return f"lines/{line_stem(line)}.html"
+def line_path(line: str, station: str | None = None) -> str:
+    """The page of a line, or of one of its stations."""
+    return f"lines/{line_stem(line, station)}.html"
 
 
 def alert_path(alert_id: int) -> str:

@@ -8,7 +8,7 @@ from math import isnan
 from inspector.analysis.regimes import Regime, regimes
 from inspector.analysis.slice_tallies import column_of
 from inspector.analysis.snapshot import Slice
-from inspector.analysis.subject_tallies import PART, SubjectTallies
+from inspector.analysis.subject_tallies import PART, STATION, SubjectTallies
 from inspector.core.alert import Alert
 from inspector.core.figures import Figures, Rate
 from inspector.metrics.cutoffs import Cutoffs
@@ -42,6 +42,16 @@ class AlertView:
         return cls(plant, alert, alert.line)
 
     @cached_property
+    def pools_stations(self) -> bool:
+        """Whether its figures take in several stations, whose scores cannot be pooled."""
+        return self._whole.varies(STATION)
+
+    @property
+    def predates_stations(self) -> bool:
+        """Whether it is about the level of a whole line that is now judged station by station."""
+        return self.alert.traits.has_level and not self.alert.station and self.plant.has_stations(self.line)
+
+    @cached_property
     def scope(self) -> dict[str, str]:
         """The shift or product that the trouble is confined to, by key."""
         names = {"shift": self.alert.evidence.shift, "product": self.alert.evidence.product}
@@ -60,10 +70,11 @@ class AlertView:
     @cached_property
     def regime(self) -> Regime | None:
         """The regime with most defects since the onset, for an alert that lets scored defects through."""
-        source, since = self.plant.snapshot.config.source, _since(self._scoped)
-        if not (source.columns.score and self.alert.lets_defects_through and len(since.tallies)):
+        config, since = self.plant.snapshot.config, _since(self._scoped)
+        is_scored = config.source.columns.score and not self.pools_stations
+        if not (is_scored and self.alert.lets_defects_through and len(since.tallies)):
             return None
-        return max(regimes(since.selection, source, since.extremes), key=lambda regime: regime.defects)
+        return max(regimes(since.selection, config, since.extremes), key=lambda regime: regime.defects)
 
     @cached_property
     def diagnosis(self) -> Diagnosis | None:
@@ -81,9 +92,9 @@ class AlertView:
             return None
         span = shifts[0].start, min(self._end, self.alert.onset + self.plant.length)
         return FiguresOverTime(
-            scoped.periods(CHART_POINTS)[""] if len(shifts) > CHART_POINTS else shifts,
+            scoped.periods(CHART_POINTS)[""] if len(shifts) > CHART_POINTS or self.pools_stations else shifts,
             scoped.periods(POOLED_POINTS, apart=scoped.tallies[PART])[""],
-            self.plant.backdrop(self.line, span),
+            self.plant.backdrop(self.line, self.alert.station, span),
         )
 
     def concentrations(self) -> list[Breakdown]:
@@ -92,16 +103,18 @@ class AlertView:
         Breakdowns in which recall differs by more than chance come first.
         """
         found = []
-        for number, key in enumerate(["defect_type", "shift", "model", *self._keys], 1):
-            since, column = _since(self._whole if key in self.scope else self._scoped), column_of(key)
+        for number, key in enumerate(["defect_type", "shift", "model", *self._keys, STATION], 1):
+            since = _since(self._whole if key in self.scope else self._scoped)
+            column = key if key == STATION else column_of(key)
             if column in since.tallies and since.varies(column):
                 found.append(breakdown(key, number, since.groups(column)[""]))
         return sorted(filter(None, found), key=lambda one: not one.differences.get("recall"))
 
     def changes(self) -> OnsetChanges:
         onset, tallies = self.alert.onset, self._scoped.tallies
+        roll_outs = self.plant.roll_outs(self.line, self.alert.station)
         return OnsetChanges(
-            [(at, model) for at, model in self.plant.roll_outs[self.line] if abs(at - onset) <= NEAR],
+            [(at, model) for at, model in roll_outs if abs(at - onset) <= NEAR],
             [event for event in self.plant.snapshot.events() if abs(event.at - onset) <= NEAR],
             stop_before(self._whole.tallies, onset),
             list(mix_changes(tallies, onset, self._keys)),
@@ -125,6 +138,8 @@ class AlertView:
         last = max(onset_day, min(rota.day_of(self._end) + timedelta(days=7), self.plant.lines[self.line].last_day))
         part = Slice(self.line, first=onset_day - self.plant.length, last=last)
         whole = SubjectTallies.of(snapshot.select(part, compared_keys(snapshot.config)), "")
+        if self.alert.station is not None:
+            whole = whole.where(whole.tallies["station"] == self.alert.station)
         start = whole.tallies["start"]
         return in_periods(whole, {PeriodKind.BEFORE_ONSET: start < onset, PeriodKind.SINCE_ONSET: start < self._end})
 

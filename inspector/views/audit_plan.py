@@ -4,12 +4,12 @@ from dataclasses import dataclass, replace
 from enum import Enum, auto
 from math import ceil, inf, isnan
 
-from inspector.core.codes import RecallStatus
+from inspector.core.codes import Bias, RecallStatus
 from inspector.core.figures import Figures
 from inspector.metrics.audit import defects_to_see, passes_to_audit
 from inspector.rules.recall import effort_to_see
 from inspector.views.line_state import LineState
-from inspector.views.plant_view import LineView
+from inspector.views.line_view import LineView
 
 # Where recall is not known, or too near the mark to be told from it, an audit is sized to pin it down this closely.
 _ASSUMED_RECALL, _CLOSE = 0.95, 0.05
@@ -64,9 +64,14 @@ def plan_audit(total: Figures, shifts: int, mark: float) -> AuditPlan:
 
 
 def plan_line_audit(line: LineView, total: Figures) -> AuditPlan | None:
-    """The plan for a line that is short of truth, or else None. `total` is that of the whole window."""
+    """The plan for a line or station that is short of truth, or else None. `total` is that of the whole window."""
     state, facts = line.state, line.facts
-    if state is LineState.RETIRED or not (state in _STATES_SHORT_OF_TRUTH or total.status in _UNKNOWN_RECALL):
+    if state in (LineState.RETIRED, LineState.NOT_JUDGED):
+        return None
+    if not (state in _STATES_SHORT_OF_TRUTH or total.status in _UNKNOWN_RECALL):
+        return None
+    # No audit helps while its findings overwrite the verdicts.
+    if facts.bias is Bias.OVERWRITTEN and (state is LineState.WITHHELD or total.status is RecallStatus.WITHHELD):
         return None
     basis = total._replace(audited=0) if state is LineState.WITHHELD else total
     if state is LineState.TOO_LITTLE and facts.settled:

@@ -11,7 +11,7 @@ import pandas as pd
 
 from inspector.analysis.keyed_figures import GroupFigures, KeyedFigures
 from inspector.analysis.regimes import Extremes
-from inspector.analysis.subject_tallies import PART, BySubject, Distribution, SubjectTallies
+from inspector.analysis.subject_tallies import PART, STATION, BySubject, Distribution, SubjectTallies
 from inspector.config import Config
 from inspector.core.figures import Rate, RateName
 from inspector.metrics.comparison import clearest_gap
@@ -74,7 +74,7 @@ def breakdown(key: str, number: int, groups: Sequence[GroupFigures]) -> Breakdow
     if len(groups) < 2 or not any(one.figures.tp + one.figures.fp + one.figures.fn + one.figures.tn for one in groups):
         return None
     if key not in ("shift", "model") or len(groups) > _FEW:
-        groups.sort(key=lambda one: (-one.figures.fn, -one.figures.units))
+        groups.sort(key=lambda one: (-one.figures.known_escapes, -one.figures.units))
     differences: dict[RateName, Difference | None] = {}
     rates: Sequence[RateName] = ("recall",) if key == "defect_type" else ("recall", "fpr", "roc_auc")
     for rate in rates:
@@ -98,10 +98,12 @@ def compared_periods(
 ) -> BySubject[ComparedPeriod]:
     """The periods that `in_periods` set, the present one first. `extremes` are those of the same tallies."""
     found: BySubject[ComparedPeriod] = defaultdict(list)
-    scores = subjects.distributions(extremes)
+    # Each station scores on a scale of its own, so pooled stations get neither curves nor histograms.
+    one_scale = not subjects.varies(STATION)
+    scores = subjects.distributions(extremes) if one_scale else {}
     for subject, groups in subjects.groups(PART, ranked=True).items():
         found[subject] = [
-            ComparedPeriod(one.figures, kind, one.curve, scores.get((subject, one.name)), scope)
+            ComparedPeriod(one.figures, kind, one.curve if one_scale else None, scores.get((subject, one.name)), scope)
             for one in groups
             if (kind := PeriodKind(one.name)) is not PeriodKind.LEFT_OUT
         ]

@@ -8,6 +8,7 @@ import numpy as np
 from inspector.analysis.regimes import Obstacle, Regime, regimes, score_extremes
 from inspector.analysis.snapshot import Slice, Snapshot
 from inspector.core.errors import InspectorError
+from inspector.core.scale import ScoreScale
 from inspector.metrics.cutoffs import Choice, Cutoffs, Outcome, falling
 
 _ASPIRED_RECALL = 0.99
@@ -17,7 +18,7 @@ _ASPIRED_RECALL = 0.99
 class CutoffQuestion:
     recall: float | None = None
     fpr: float | None = None
-    # On the plant's scale.
+    # On each station's own scale.
     at: float | None = None
     # Programs get the one cut-off asked for, or else all. People get a few, beside the one in use.
     for_program: bool = False
@@ -26,6 +27,8 @@ class CutoffQuestion:
 @dataclass(frozen=True)
 class CutoffAnswer:
     regime: Regime
+    # That of its station.
+    scale: ScoreScale
     # Empty where no cut-off can be advised.
     outcomes: Sequence[Outcome] = ()
     # For a question with a recall or a false-call rate to reach.
@@ -33,12 +36,15 @@ class CutoffAnswer:
 
 
 def answers(snapshot: Snapshot, part: Slice, question: CutoffQuestion) -> list[CutoffAnswer]:
-    source = snapshot.config.source
-    if not source.columns.score:
+    config = snapshot.config
+    if not config.source.columns.score:
         raise InspectorError("No cut-off can be advised without scores. Name their column in `source.columns.score`.")
     selection = snapshot.select_some(part, ["model", "product"])
-    also = [] if question.at is None else [source.higher_score_is.convert(question.at)]
-    return [_answer(regime, question, also) for regime in regimes(selection, source, score_extremes(selection), also)]
+    also = [] if question.at is None else [question.at]
+    return [
+        _answer(regime, question, config.scale_for(regime.station))
+        for regime in regimes(selection, config, score_extremes(selection), also)
+    ]
 
 
 def recall_goal(cutoffs: Cutoffs, target: float | None) -> float | None:
@@ -47,20 +53,20 @@ def recall_goal(cutoffs: Cutoffs, target: float | None) -> float | None:
     return next((goal for goal in (target, _ASPIRED_RECALL) if goal and recall < goal), None)
 
 
-def _answer(regime: Regime, question: CutoffQuestion, tried: Sequence[float]) -> CutoffAnswer:
+def _answer(regime: Regime, question: CutoffQuestion, scale: ScoreScale) -> CutoffAnswer:
     if isinstance(cutoffs := regime.cutoffs, Obstacle):
-        return CutoffAnswer(regime)
+        return CutoffAnswer(regime, scale)
     choice = None
     outcomes: Sequence[Outcome | None]
     if question.recall is not None:
         outcomes = [(choice := cutoffs.for_recall(question.recall)).best]
     elif question.fpr is not None:
         if (choice := cutoffs.for_fpr(question.fpr)) is None:
-            return CutoffAnswer(regime)
+            return CutoffAnswer(regime, scale)
         outcomes = [choice.best]
-    elif tried:
-        outcomes = list(map(cutoffs.of, tried))
+    elif question.at is not None:
+        outcomes = [cutoffs.of(scale.convert(question.at))]
     else:
         outcomes = cutoffs.outcomes(np.arange(len(cutoffs.threshold))) if question.for_program else cutoffs.landmarks()
     beside = [] if question.for_program else [cutoffs.present, choice.sure if choice else None]
-    return CutoffAnswer(regime, falling(*outcomes, *beside), choice)
+    return CutoffAnswer(regime, scale, falling(*outcomes, *beside), choice)

@@ -52,7 +52,7 @@ def day_views(plant: PlantView, days: Sequence[date], drawn: Collection[date]) -
             if previous:
                 escapes = escapes[(escapes["day"] == str(day)) | (escapes["confirmed_at"] > previous)]
             latest, first = day == _last_ended_day(snapshot, snapshot.now), not (previous or day - ONE_DAY in days)
-            own = sorted(shifts[str(day)], key=lambda shift: in_counting_order(shift.line))
+            own = sorted(shifts[str(day)], key=lambda one: list(map(in_counting_order, (one.line, one.station))))
             alerts = _alerts(plant, day, latest, changed)
             yield DayView(day, latest, first, totals.get(str(day)), own, escapes_in(escapes), *alerts)
 

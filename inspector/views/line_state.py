@@ -1,6 +1,6 @@
-"""The one word that a line gets on the plant page. "Fine" has to be earned."""
+"""The one word that a line or station gets on the plant page. "Fine" has to be earned."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum
@@ -8,7 +8,7 @@ from math import isnan, nan
 
 from inspector.analysis.keyed_figures import ShiftFigures
 from inspector.core.alert import Alert
-from inspector.core.codes import RecallStatus
+from inspector.core.codes import Bias, Reason, RecallStatus
 from inspector.core.figures import Figures
 
 # A long weekend is no reason to doubt a line. Beyond that, its figures say nothing of today.
@@ -32,6 +32,8 @@ class LineState(StrEnum):
     PROVISIONAL = "provisional"
     FINE = "fine"
     RETIRED = "retired"
+    # Of units that a line with stations stored without one, and no longer does.
+    NOT_JUDGED = "not judged"
 
 
 # What keeps recall from being known in any one recent shift, and so speaks for the line. The most urgent first.
@@ -58,6 +60,9 @@ class LineFacts:
     retired: bool = False
     # Those that are not resolved.
     alerts: Sequence[Alert] = ()
+    # Why its newest incomplete day is so, and why its recall is withheld on some days.
+    missing: Collection[Reason] = ()
+    bias: Bias | None = None
 
     @property
     def mark(self) -> float:
@@ -72,12 +77,21 @@ def recall_mark(target: float | None, baseline: float, seen: float) -> float:
     return max(_FLOOR, round(usual - _MARGIN, 2))
 
 
+def most_urgent_first(state: LineState) -> int:
+    """A key to sort by."""
+    return list(LineState).index(state)
+
+
+def alert_state(alerts: Sequence[Alert]) -> LineState:
+    return LineState.NO_DATA if all(alert.traits.is_silence for alert in alerts) else LineState.ALERT
+
+
 def line_state(facts: LineFacts, now: datetime) -> LineState:
     shifts, settled, provisional = facts.shifts, facts.settled, facts.provisional
     if facts.retired:
         return LineState.RETIRED
     if facts.alerts:
-        return LineState.NO_DATA if all(alert.traits.is_silence for alert in facts.alerts) else LineState.ALERT
+        return alert_state(facts.alerts)
     if facts.ends_unread:
         return LineState.INCOMPLETE
     if not shifts or now - shifts[-1].end > STALE_AFTER:

@@ -1,4 +1,4 @@
-"""Everything about one slice of the history: for each of its lines, or for all as one."""
+"""Everything about one slice of the history: for each of its lines and stations, or for all as one."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from inspector.analysis.keyed_figures import BatchFigures, GroupFigures, PeriodF
 from inspector.analysis.regimes import Regime, regimes
 from inspector.analysis.slice_tallies import SliceTallies, column_of
 from inspector.analysis.snapshot import Escape, Slice, Snapshot, escapes_in
-from inspector.analysis.subject_tallies import SUBJECT, BySubject, SubjectTallies, by_subject
+from inspector.analysis.subject_tallies import STATION, SUBJECT, BySubject, SubjectTallies, by_subject, subject_of
 from inspector.core.alert import Alert
 from inspector.core.figures import Figures
 from inspector.views.comparisons import (
@@ -67,7 +67,7 @@ class SliceView:
     part: Slice
     # Loaded with `compared_keys`.
     selection: SliceTallies
-    # Whether the subjects are lines. If not, there is one subject, named "".
+    # Whether the subjects are lines and their stations. If not, there is one subject, named "".
     by_line: bool
     # For each tally: whether it lies in a drop, and so is no part of the baseline.
     troubled: np.ndarray | bool = False
@@ -92,7 +92,8 @@ class SliceView:
         return len({shift.line for shift in self.shifts[subject]}) > 1
 
     def timeline(self, subject: str, backdrop: Backdrop) -> FiguresOverTime:
-        coarse = self.has_several_lines(subject) or len(self.shifts[subject]) > CHART_POINTS
+        shifts = self.shifts[subject]
+        coarse = len({(shift.line, shift.station) for shift in shifts}) > 1 or len(shifts) > CHART_POINTS
         return FiguresOverTime(
             self._coarse[subject] if coarse else self.shifts[subject], self.pooled[subject], backdrop
         )
@@ -102,7 +103,10 @@ class SliceView:
         return [one for one in found if one]
 
     def set_aside(self, subject: str) -> list[SetAsideSummary]:
-        return set_aside(self.snapshot, replace(self.part, line=subject) if self.by_line else self.part)
+        if not self.by_line:
+            return set_aside(self.snapshot, self.part)
+        shift = self.shifts[subject][0]
+        return set_aside(self.snapshot, replace(self.part, line=shift.line, station=shift.station))
 
     @cached_property
     def batches_from(self) -> date | None:
@@ -125,14 +129,14 @@ class SliceView:
     @cached_property
     def escapes(self) -> BySubject[Escape]:
         found = escapes_in(self.snapshot.escapes(self.part))
-        return by_subject((one.line if self.by_line else "" for one in found), found)
+        return by_subject((subject_of(one.line, one.station) if self.by_line else "" for one in found), found)
 
     @cached_property
     def regimes(self) -> BySubject[Regime]:
-        if not (source := self.snapshot.config.source).columns.score:
+        if not (config := self.snapshot.config).source.columns.score:
             return defaultdict(list)
-        found = regimes(self.subjects.selection, source, self.subjects.extremes)
-        return by_subject((one.line if self.by_line else "" for one in found), found)
+        found = regimes(self.subjects.selection, config, self.subjects.extremes)
+        return by_subject((subject_of(one.line, one.station) if self.by_line else "" for one in found), found)
 
     @cached_property
     def periods(self) -> BySubject[ComparedPeriod]:
@@ -148,7 +152,7 @@ class SliceView:
         return compared_periods(in_periods(self.subjects, conditions), self.subjects.extremes, {})
 
     def _split(self, selection: SliceTallies) -> SubjectTallies:
-        return SubjectTallies.of(selection, selection.tallies["line"] if self.by_line else "")
+        return SubjectTallies.by_station(selection) if self.by_line else SubjectTallies.of(selection, "")
 
     @cached_property
     def _coarse(self) -> BySubject[PeriodFigures]:
@@ -156,9 +160,12 @@ class SliceView:
 
     @cached_property
     def _groups(self) -> list[tuple[str, BySubject[GroupFigures]]]:
-        ranked = ("line", "shift", "model")
+        ranked = ("line", STATION, "shift", "model")
+        columns = {
+            key: key if key == STATION else column_of(key) for key in (*ranked, *breakdown_keys(self.snapshot.config))
+        }
         return [
-            (key, self.subjects.groups(column_of(key), key in ranked))
-            for key in (*ranked, *breakdown_keys(self.snapshot.config))
-            if self.subjects.varies(column_of(key))
+            (key, self.subjects.groups(column, key in ranked))
+            for key, column in columns.items()
+            if self.subjects.varies(column)
         ]

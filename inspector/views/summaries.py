@@ -62,7 +62,7 @@ def class_summaries(total: Figures) -> list[ClassSummary]:
 
 def set_aside(snapshot: Snapshot, part: Slice, undated: bool = True) -> list[SetAsideSummary]:
     """The rows set aside by reason, the commonest first, whatever the batch. `undated` takes in those with no day."""
-    aside = Slice(part.line, part.shift).of(snapshot.set_aside)
+    aside = Slice(part.line, part.shift, station=part.station).of(snapshot.set_aside)
     if aside.empty:
         return []
     inside = aside["day"].between(pd.Timestamp(part.first or date.min), pd.Timestamp(part.last or date.max))

@@ -21,7 +21,9 @@ def reports(plant):
 
 
 def one_of_each_kind(plant):
-    return [path for kind in KINDS for path in sorted(reports(plant).glob(kind))[-1:]]
+    """With stations, the last of `lines` is a station's page, so that of a line is added."""
+    of_stations = [reports(plant) / line_path("L1")] if "station" in plant.rows else []
+    return of_stations + [path for kind in KINDS for path in sorted(reports(plant).glob(kind))[-1:]]
 
 
 def fetch(address):
@@ -54,7 +56,7 @@ def test_pages_are_light_fit_the_screen_and_have_no_dead_link(drawn, visit, name
         assert not re.search(r"\b(nan|NaN|NaT|inf)\b", page.inner_text("body")), path
 
 
-@pytest.mark.parametrize("name", ["drop", "no truth"])
+@pytest.mark.parametrize("name", ["drop", "no truth", "stations"])
 def test_axe_finds_nothing_serious(drawn, visit, axe_source, name):
     for path in one_of_each_kind(drawn(name)):
         page = visit(path)
