@@ -3,7 +3,7 @@
 import re
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from itertools import chain
@@ -15,8 +15,9 @@ import sqlalchemy as sa
 from inspector.config import Config
 from inspector.core.errors import ConfigError, SourceUnavailable, first_line, suggest
 from inspector.core.urls import create_engine, database_file, database_url
-from inspector.source import sql
+from inspector.source import instants, sql
 from inspector.source.column_map import CLOCK, match_fields, with_whole_time
+from inspector.source.file_copy import private_copy
 from inspector.source.request import Chunks, ReadRequest
 from inspector.source.transport import stream
 
@@ -36,13 +37,24 @@ WITH_INDEXES = ("sqlite", "postgresql", "mysql", "mariadb", "mssql", "oracle")
 def connect(
     url: sa.URL, timeout: timedelta = timedelta(minutes=30), key: str = "source.url"
 ) -> Iterator[sa.Connection]:
-    """A connection that cannot write, where the engine has such a thing, and that is never committed."""
-    options: dict[str, Any] = {}
+    """A connection that cannot write, where the engine has such a thing, and that is never committed.
+
+    A plant's database file is read through a copy.
+    """
     path = database_file(url)
     if path and not path.is_file():
         # A share that is not mounted takes the folder with it, and may come back.
         failure = ConfigError if path.parent.is_dir() else SourceUnavailable
         raise failure(f"`{key}`: there is no database file at {path}. Check the path.")
+    with ExitStack() as stack:
+        if path and key != "history":
+            url = url.set(database=str(stack.enter_context(private_copy(path, url.get_backend_name(), timeout, key))))
+        yield stack.enter_context(_read_only(url, timeout, key))
+
+
+def _read_only(url: sa.URL, timeout: timedelta, key: str) -> sa.Connection:
+    options: dict[str, Any] = {}
+    path = database_file(url)
     if path and url.get_backend_name() == "sqlite":
         uri = f"{path.absolute().as_uri()}?mode=ro"
         options["creator"] = lambda: sqlite3.connect(uri, uri=True, timeout=_SQLITE_BUSY_SECONDS)
@@ -63,8 +75,7 @@ def connect(
         for statement in sql.precautions(engine.dialect.name, timeout):
             connection.exec_driver_sql(statement)
 
-    with connection:
-        yield connection
+    return connection
 
 
 @dataclass(frozen=True)
@@ -87,22 +98,41 @@ class Database:
             )
             columns = {ours: sql.column_named(theirs, connection.dialect) for ours, theirs in names.items()}
             try:
-                conditions = []
+                dialect, conditions = connection.dialect.name, []
+                times = [
+                    ours
+                    for ours in ("time", "changed_at")
+                    if ours in columns and (ours != "time" or CLOCK not in columns)
+                ]
+                zoned = [ours for ours in times if holds_instants(connection, rows, columns[ours])]
+
+                def example(ours: str) -> Any:
+                    return sql.Instants(dialect) if ours in zoned else example_of(connection, rows, columns[ours])
+
                 if request.skip and CLOCK not in columns:
-                    example = example_of(connection, rows, columns["time"])
-                    conditions += sql.outside(columns["time"], example, request.skip, zone, source.time_format)
+                    conditions += sql.outside(columns["time"], example("time"), request.skip, zone, source.time_format)
                 if request.changed_since:
-                    example = example_of(connection, rows, columns["changed_at"])
-                    changed = sql.since(columns["changed_at"], example, request.changed_since, zone)
+                    changed = sql.since(columns["changed_at"], example("changed_at"), request.changed_since, zone)
                     if changed is None:
                         return
                     conditions.append(changed)
                 read = [ours for ours in columns if ours in request.fields or ours == CLOCK]
-                for chunk in stream(connection, sql.select_rows(rows, [columns[ours] for ours in read], conditions)):
-                    yield with_whole_time(chunk.rename_columns(read))
+                chosen = [instants.in_utc(dialect, columns[ours]) if ours in zoned else columns[ours] for ours in read]
+                for chunk in stream(connection, sql.select_rows(rows, chosen, conditions)):
+                    named = zip(read, chunk.columns, strict=True)
+                    cells = [instants.as_timestamps(own) if ours in zoned else own for ours, own in named]
+                    yield with_whole_time(pa.record_batch(cells, names=read))
             except (sa.exc.SQLAlchemyError, OSError, pa.ArrowException) as error:
                 cause = first_line(error)
                 raise SourceUnavailable(f"Reading the source failed: {cause}. Nothing was changed.") from None
+
+
+def holds_instants(connection: sa.Connection, rows: sa.FromClause, column: sa.ColumnClause[Any]) -> bool:
+    """Whether the column is of a type whose zone the driver drops."""
+    if connection.dialect.name not in instants.DIALECTS:
+        return False
+    with connection.execute(sql.select_nothing(rows).with_only_columns(column)) as result:
+        return instants.is_instant(connection.dialect.name, result.cursor.description[0][1])
 
 
 def example_of(connection: sa.Connection, rows: sa.FromClause, column: sa.ColumnClause[Any]) -> Any:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from itertools import pairwise
@@ -12,6 +13,7 @@ import sqlalchemy as sa
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 
+from inspector.source import instants
 from inspector.source.request import Span
 
 # Far below every engine's limit on parameters and on the depth of an expression.
@@ -21,6 +23,13 @@ LOCK_MARGIN_SECONDS = 5
 _CLOCK_CHANGE = timedelta(hours=2)
 # Text may carry any offset, so its date says only this much about its instant.
 _MOST_EAST, _MOST_WEST = timedelta(hours=14), timedelta(hours=12)
+
+
+@dataclass(frozen=True)
+class Instants:
+    """Stands for the example of a column that holds instants, where the driver's value would not show that."""
+
+    dialect: str
 
 
 class _Rarely(sa.FunctionElement[bool]):
@@ -98,8 +107,7 @@ def outside(
     if not can_range(example, time_format):
         return []
     bounds = [(low, high) for span in spans for low, high in _ranges(example, span, zone) if low < high][-MAX_RANGES:]
-    # A bare value's parameter would be named after the column, and Oracle is strict about such names.
-    ranges = [(sa.literal(low), sa.literal(high)) for low, high in bounds]
+    ranges = [(_bound(example, low), _bound(example, high)) for low, high in bounds]
     if not ranges:
         return []
     gaps = [sa.and_(_Rarely(column >= end), _Rarely(column < start)) for (_, end), (start, _) in pairwise(ranges)]
@@ -112,7 +120,12 @@ def since(
     """A condition that takes at least the rows from `moment` on, if SQL can tell."""
     # A range lies within its span, so the span starts early enough for any offset.
     ranges = _ranges(example, (moment - timedelta(days=2), moment + timedelta(days=2)), zone)
-    return next((column >= sa.literal(low) for low, _ in ranges), None)
+    return next((column >= _bound(example, low) for low, _ in ranges), None)
+
+
+def _bound(example: Any, value: Any) -> sa.ColumnElement[Any]:
+    # A bare value's parameter would be named after the column, and Oracle is strict about such names.
+    return instants.bound(example.dialect, value) if isinstance(example, Instants) else sa.literal(value)
 
 
 def _ranges(example: Any, span: Span, zone: ZoneInfo) -> Iterator[tuple[Any, Any]]:
@@ -122,7 +135,10 @@ def _ranges(example: Any, span: Span, zone: ZoneInfo) -> Iterator[tuple[Any, Any
         (start + _CLOCK_CHANGE).astimezone(zone).replace(tzinfo=None),
         (end - _CLOCK_CHANGE).astimezone(zone).replace(tzinfo=None),
     )
-    if isinstance(example, datetime):
+    if isinstance(example, Instants):
+        # MySQL compares in the session's zone, whose clocks may change.
+        yield start + _CLOCK_CHANGE, end - _CLOCK_CHANGE
+    elif isinstance(example, datetime):
         yield (start, end) if example.tzinfo else walls
     elif isinstance(example, str) and re.match(r"\d{4}-\d\d-\d\d", example):
         yield from _date_ranges((start + _MOST_EAST).date() + timedelta(days=1), (end - _MOST_WEST).date())

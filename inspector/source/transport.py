@@ -70,8 +70,6 @@ def _from_sqlite(connection: sa.Connection, statement: sa.Select[Any]) -> Iterat
     path = database_file(connection.engine.url)
     assert path is not None
     with _adbc_cursor(dbapi, f"{path.absolute().as_uri()}?mode=ro") as cursor:
-        cursor.execute(f"PRAGMA busy_timeout = {connection.exec_driver_sql('PRAGMA busy_timeout').scalar()}")
-        cursor.fetchall()
         cursor.adbc_statement.set_options(**{"adbc.sqlite.query.batch_rows": str(CHUNK_ROWS)})
         cursor.execute(_literal_sql(statement.with_only_columns(*as_text), connection))
         yield from cursor.fetch_record_batch()

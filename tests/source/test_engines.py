@@ -126,7 +126,8 @@ def test_duckdb_reads_parquet_files_beside_the_config(tmp_path, from_sqlite):
 
 @pytest.mark.parametrize("engine", ["sqlite", "postgres", "mariadb", "duckdb", TRINO])
 def test_odd_names_a_schema_and_a_query_with_percent_and_colon(tmp_path, url, engine):
-    create(url, rows := usual_rows(), "varchar(40), timestamp, double precision, varchar(2), varchar(2)")
+    wall_time = "datetime" if engine == "mariadb" else "timestamp"
+    create(url, rows := usual_rows(), f"varchar(40), {wall_time}, double precision, varchar(2), varchar(2)")
     names = {"time": "검사 일시", "line": "Order", "batch": "group", "score": "ng %", "verdict": "a:b", "unit": "S/N"}
     mark = "`" if engine == "mariadb" else '"'
     renamed = ", ".join(f"{ours} AS {mark}{names.get(ours, ours)}{mark}" for ours in FIELDS)
@@ -183,3 +184,46 @@ def test_a_locked_table_is_given_up_by_the_run_and_by_the_server(tmp_path, url, 
             column_names(connection, "inspections")
             connection.exec_driver_sql("SELECT * FROM inspections")
     assert contents(plant) == before
+
+
+@pytest.mark.parametrize(
+    ("kind", "session", "source"),
+    [
+        ("timestamp", "+00:00", {}),
+        ("timestamp(6)", "-05:00", {}),
+        ("timestamp", "+00:00", {"timezone": "UTC"}),
+        ("timestamp(3)", "+02:00", {"table": None, "query": "SELECT DISTINCT * FROM inspections"}),
+        ("datetime", "-05:00", {}),
+    ],
+)
+def test_a_mariadb_timestamp_is_an_instant_whatever_the_sessions_zone(tmp_path, mariadb_url, kind, session, source):
+    def in_zone(zone):
+        return sa.make_url(mariadb_url).update_query_dict({"init_command": f"SET time_zone = '{zone}'"})
+
+    rows = rows_with_uuids()
+    create(in_zone("+09:00").render_as_string(False), rows, f"char(40), {kind}, double, char(2), char(2)")
+    source = source | {"columns": {"changed_at": "time"}}
+    plant = Plant(tmp_path, in_zone(session).render_as_string(False), rows=rows).configure(source=source)
+    plant.run(now=NOW)
+    assert_holds(plant, rows)
+
+    def units(**request):
+        chunks = Database(plant.config).read(ReadRequest({"unit": "unit", "time": "time"}, **request))
+        return {unit for chunk in chunks for unit in chunk["unit"].to_pylist()}
+
+    first, last = datetime(2026, 3, 14, tzinfo=UTC), datetime(2026, 3, 18, tzinfo=UTC)
+    times, margin = rows["time"].dt.tz_localize("Asia/Seoul"), timedelta(hours=2)
+    assert units(skip=[(first, last)]) == set(rows["unit"][~times.between(first + margin, last - margin, "left")])
+    assert units(changed_since=last) == set(rows["unit"][times >= last - timedelta(days=2) + margin])
+
+
+def test_a_mariadb_query_that_converts_its_times_keeps_its_meaning(tmp_path, mariadb_url):
+    url = sa.make_url(mariadb_url).update_query_dict({"init_command": "SET time_zone = '+03:00'"})
+    rows = usual_rows()
+    stored = rows.assign(time=rows["time"] - pd.Timedelta(hours=6))
+    create(address := url.render_as_string(False), stored, "char(40), timestamp, double, char(2), char(2)")
+    others = ", ".join(name for name in FIELDS if name != "time")
+    query = f"SELECT CONVERT_TZ(time, '+03:00', '+09:00') AS time, {others} FROM inspections"
+    plant = Plant(tmp_path, address, rows=rows).configure(source={"table": None, "query": query})
+    plant.run(now=NOW)
+    assert_holds(plant, rows)

@@ -2,13 +2,15 @@
 
 import re
 from datetime import UTC, datetime, timedelta
+from types import SimpleNamespace
 from zoneinfo import ZoneInfo
 
+import pyarrow as pa
 import pytest
 import sqlalchemy as sa
 from sqlalchemy.dialects import mssql, oracle
 
-from inspector.source import sql
+from inspector.source import instants, sql
 
 ZONE, START = ZoneInfo("Asia/Seoul"), datetime(2020, 1, 1, tzinfo=UTC)
 SPANS = [(START + timedelta(days=6 * n), START + timedelta(days=6 * n + 5)) for n in range(1000)]
@@ -71,3 +73,18 @@ def test_the_widest_pull_stays_within_the_limits_of_both(dialect, example, name)
     assert all(re.fullmatch(r"[a-z]\w{0,29}", parameter, re.ASCII) for parameter in parameters)
     # Neither has LIMIT or, before Oracle 23, a boolean literal. Oracle takes 1,000 values in a list.
     assert not re.search(r"\b(LIMIT|TRUE|FALSE|IN|ORDER BY)\b|;", written, re.IGNORECASE)
+
+
+def test_oracle_gives_its_zoned_times_in_utc_and_is_asked_for_them_in_utc():
+    names = ["DATE", "TIMESTAMP", "TIMESTAMP_TZ", "TIMESTAMP_LTZ"]
+    found = [instants.is_instant("oracle", SimpleNamespace(name=f"DB_TYPE_{name}")) for name in names]
+    assert found == [False, False, True, True]
+    time = sql.column_named("insp_time", DIALECTS["oracle"])
+    since = sql.since(time, sql.Instants("oracle"), datetime(2026, 3, 12, 9, tzinfo=ZONE), ZONE)
+    statement = sql.select_rows(sql.relation("results"), [instants.in_utc("oracle", time)], [since])
+    assert text(statement, "oracle") == (
+        "SELECT sys_extract_utc(insp_time) AS c0 FROM results "
+        "WHERE insp_time >= from_tz(CAST(:param_1 AS TIMESTAMP), '+00:00')"
+    )
+    assert compiled(statement, "oracle").params == {"param_1": datetime(2026, 3, 10, 2)}
+    assert instants.as_timestamps(pa.array([datetime(2020, 1, 1), None])).to_pylist() == [START, None]
