@@ -14,11 +14,12 @@ from inspector.core.errors import InspectorError, first_line
 from inspector.core.secrets import redact
 from inspector.delivery.deliver import Delivery
 from inspector.delivery.heartbeat import beat
-from inspector.delivery.outages import RUN
-from inspector.history import runs
+from inspector.delivery.outages import PAGES, RUN
+from inspector.delivery.premature import withdraw_premature_reports
+from inspector.history import clock, runs
 from inspector.history.database import History, open_history
 from inspector.history.lock import RunInProgress, run_lock
-from inspector.text.formats import duration
+from inspector.text.formats import duration, moment
 
 log = logging.getLogger(__name__)
 
@@ -47,8 +48,16 @@ class Run:
     def begin(self) -> None:
         with self.history.writing() as connection:
             cut_off = runs.close_cut_off_runs(connection)
+            clock.mend_clock_behind(connection)
+            ahead = clock.mend_clock_jump(connection, self.now)
             run_id = runs.start_run(connection, self.now)
         self._id = run_id
+        if ahead:
+            log.warning(
+                "Warning: an earlier run had its clock ahead, at %s. Its times were put right, and its nightly "
+                "reports are drawn again as their days end.",
+                moment(ahead.astimezone(self.config.zone)),
+            )
         if cut_off:
             log.warning("The last run was cut off. This one makes it good.")
             # Whatever killed it may kill this one too, so the channels hear now. Once may be only a restart.
@@ -61,6 +70,9 @@ class Run:
         impatience = threading.Timer(LONGEST_WAIT.total_seconds(), self.delivery.send_waiting)
         impatience.start()
         try:
+            if part == PAGES:
+                # Here and not at the start of the run, since it is the report folder that may fail or hang.
+                withdraw_premature_reports(self.history, self.config)
             yield
             self.health[part] = None
         except Exception as error:

@@ -12,13 +12,18 @@ from inspector.delivery.compose import about_alert, about_report, alert_notice, 
 from inspector.delivery.due import notice_due, reminder_after
 from inspector.history.alerts import load_alerts
 from inspector.history.log import load_state, save_state
-from inspector.history.notices import NoticeKind, add_notices, delete_notices, latest_notices, unsent_notices
+from inspector.history.notices import (
+    REPORTS_FROM,
+    NoticeKind,
+    add_notices,
+    delete_notices,
+    latest_notices,
+    unsent_notices,
+)
 from inspector.history.runs import last_run
 from inspector.shifts import ONE_DAY, days_between
 from inspector.text.paths import nightly_path
 
-# For each channel that asks for nightly reports, the first day that it is owed.
-_REPORTS_FROM = "reports_from"
 # A production day is named after the date on which it starts, so it lies within this of a run's date in UTC.
 _MARGIN = timedelta(days=4)
 
@@ -51,7 +56,7 @@ def queue_reports(connection: sa.Connection, config: Config, now: datetime) -> N
     """Queues the nightly reports that are owed, going by the files: the run that drew one may have been killed."""
     latest = latest_notices(connection)
     unresolved = [alert for alert in _gravest_first(connection) if not alert.resolved]
-    for name, first in (load_state(connection, _REPORTS_FROM) or {}).items():
+    for name, first in (load_state(connection, REPORTS_FROM) or {}).items():
         days = [
             day
             for day in days_between(date.fromisoformat(first), now.date() + _MARGIN)
@@ -73,11 +78,11 @@ def _is_drawn(config: Config, day: date) -> bool:
 
 def _note_who_wants_reports(connection: sa.Connection, config: Config, now: datetime) -> None:
     """Notes the first report that each channel is owed: the first to be drawn after it asked."""
-    known = load_state(connection, _REPORTS_FROM) or {}
+    known = load_state(connection, REPORTS_FROM) or {}
     asking = [name for name, channel in config.alerts.channels.items() if channel.nightly_report]
     if set(asking) == set(known):
         return
     start = datetime.fromisoformat(load_state(connection, "first_run")).date() - _MARGIN
     drawn = [day for day in days_between(start, now.date() + _MARGIN) if _is_drawn(config, day)]
     first = drawn[-1] + ONE_DAY if drawn else start
-    save_state(connection, _REPORTS_FROM, {name: known.get(name, str(first)) for name in asking})
+    save_state(connection, REPORTS_FROM, {name: known.get(name, str(first)) for name in asking})

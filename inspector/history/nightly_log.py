@@ -9,11 +9,28 @@ from inspector.history import schema
 from inspector.history.log import load_state, save_state
 
 _DRAWN = "nightly_drawn"
+_PREMATURE = "nightly_premature"
 
 
 def note_drawn(connection: sa.Connection, days: Collection[date], now: datetime) -> None:
     """Call before the reports are published. One that is then not published is drawn, and noted, again."""
     save_state(connection, _DRAWN, (load_state(connection, _DRAWN) or {}) | {str(day): now.isoformat() for day in days})
+
+
+def note_premature(connection: sa.Connection, now: datetime) -> None:
+    """Notes that the reports drawn at a time after `now` are to be taken back."""
+    drawn = load_state(connection, _DRAWN) or {}
+    premature = {day for day, at in drawn.items() if datetime.fromisoformat(at) > now}
+    save_state(connection, _DRAWN, {day: at for day, at in drawn.items() if day not in premature})
+    save_state(connection, _PREMATURE, sorted(premature.union(load_state(connection, _PREMATURE) or ())))
+
+
+def premature_days(connection: sa.Connection) -> list[date]:
+    return [date.fromisoformat(day) for day in load_state(connection, _PREMATURE) or ()]
+
+
+def forget_premature(connection: sa.Connection) -> None:
+    save_state(connection, _PREMATURE, [])
 
 
 def drawn_at(connection: sa.Connection, day: date, day_end: datetime) -> datetime:

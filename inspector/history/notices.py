@@ -9,6 +9,9 @@ import sqlalchemy as sa
 
 from inspector.history.schema import notices
 
+# The key in `state` of the first day that each channel which asks for nightly reports is owed.
+REPORTS_FROM = "reports_from"
+
 
 class NoticeKind(StrEnum):
     """In the order in which a message lists them. FAILED and RESTORED are about a part of the job."""
@@ -62,6 +65,10 @@ def mark_failed(connection: sa.Connection, tried: Collection[Notice]) -> None:
 
 def delete_notices(connection: sa.Connection, stale: Collection[Notice]) -> None:
     connection.execute(notices.delete().where(_among(stale)))
+
+
+def delete_notices_about(connection: sa.Connection, subjects: Collection[str]) -> None:
+    connection.execute(notices.delete().where(notices.c.about.in_(subjects)))
 
 
 def _among(chosen: Collection[Notice]) -> sa.ColumnElement[bool]:

@@ -44,6 +44,7 @@ def serve(path: Path) -> None:
         # The scheduler's timer stands still while the machine sleeps, and knows nothing of a corrected clock.
         scheduler.wakeup()
         timetable.reread_config()
+        timetable.follow_clock()
         _rest(launcher)
     scheduler.shutdown(wait=False)
     log.info("Stopping.")

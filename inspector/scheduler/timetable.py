@@ -50,6 +50,14 @@ class Timetable:
         self._follow_schedule()
         self.scheduler.add_job(self._attempt, "date", run_date=self.clock(), **_HOWEVER_LATE)
 
+    def follow_clock(self) -> None:
+        """Starts afresh if the clock has gone back, since the next run would otherwise wait for the wrong date."""
+        # Asked first: the clock only moves on meanwhile, so a run that has just come due is not taken for a jump.
+        waiting = self.scheduler.get_job("cron")
+        if waiting.next_run_time > next_time(self.config.schedule, self.config.zone, self.clock()):
+            self.scheduler.remove_all_jobs()
+            self.start()
+
     def reread_config(self) -> None:
         before = self.config
         try:

@@ -260,3 +260,12 @@ def test_the_scheduler_speaks_for_a_run_that_dies_hangs_or_has_a_broken_config(p
     failures = [message["message"] for message in web.taken["qe"] if "The run failed" in message["title"]]
     causes = ["so it was stopped", "died with status -9", "Did you mean 'schedule'?"]
     assert all(cause in failure for cause, failure in zip(causes, failures, strict=True))
+
+
+def test_the_schedule_does_not_wait_for_the_date_that_a_wrong_clock_showed(bare):
+    bare.boot("2026-04-20 12:00").until("2026-04-20 13:00")
+    bare.now = berlin("2026-03-09 12:00")
+    for moment in ("2026-03-09 13:00", "2026-03-10 12:00"):
+        bare.timetable.follow_clock()
+        bare.until(moment)
+    assert local(bare.launches) == ["04-20 12:00", "03-09 12:00", "03-10 06:30"]
