@@ -68,6 +68,7 @@ def _findings(page: Page, view: AlertView) -> dict[str, object]:
         *columns.OUTCOME,
         *[columns.AUC] * any(period.curve for period in periods),
     ]
+    since = next((one.figures for one in periods if one.kind is PeriodKind.SINCE_ONSET), None)
     in_use = [view.regime.cutoffs.in_use] if view.regime and isinstance(view.regime.cutoffs, Cutoffs) else []
     plots, who, scale = [], line_or_station(alert.station), page.config.scale_for(alert.station)
     if alert.traits.has_level:
@@ -77,9 +78,7 @@ def _findings(page: Page, view: AlertView) -> dict[str, object]:
     return {
         "scope": curve_charts.scope_name(view.scope),
         "pools_stations": view.pools_stations,
-        "notes": escape_notes(periods[0].figures.retest_escapes, periods[0].figures.shared_escapes)
-        if periods and periods[0].kind is PeriodKind.SINCE_ONSET
-        else [],
+        "notes": escape_notes(since.retest_escapes, since.shared_escapes, " since the onset") if since else [],
         "timelines": over_time(timeline, page.config.zone, alert.traits.shows_in_rejects) if timeline else [],
         "table": Table("Before and since", "evidence", shown, rows, fields),
         "cause": cause_section(view) if alert.lets_defects_through else None,

@@ -148,7 +148,7 @@ def cause_section(view: AlertView) -> Section:
     """Whether the scores slid or the ranking got worse."""
     regime, diagnosis, before, config = view.regime, view.diagnosis, view.before, view.plant.snapshot.config
     if view.pools_stations:
-        return Section("The cut-off", "Each station has its own scores and cut-off. See its page, from the line’s.")
+        return Section("The cut-off", "Each station has its own scores and cut-off: see the page of each.")
     if regime is None:
         return Section("The cut-off", "With no scores, a slide cannot be told from a worse ranking.")
     if isinstance(regime.cutoffs, Obstacle):

@@ -38,15 +38,15 @@ def nightly_page(plant: PlantView, view: DayView) -> str:
     fields = (*place_fields(view.shifts), "day", "shift", *columns.COUNT_FIELDS, *columns.fields_in_use(view.shifts))
     alerts = formats.count(len(view.open_alerts), "open alert") if view.open_alerts else "No open alerts"
     confirmed = formats.count(len(view.escapes), "escape") if view.escapes else "No escapes"
+    # A defect that two stations passed is in the list twice.
+    confirmed += " confirmed" + ", counted at each station" * (len({one.station for one in view.escapes}) > 1)
     lines = list(plant.lines.values()) if view.is_latest else []
     return Page(config, snapshot.now, f"nightly-{day}").render(
         "nightly.html",
         plant=plant,
         view=view,
         headline=headline(lines, view.open_alerts) if view.is_latest else alerts,
-        summary=f"{alerts}. {confirmed} confirmed."
-        if view.is_latest and view.open_alerts
-        else f"{confirmed} confirmed.",
+        summary=f"{alerts}. {confirmed}." if view.is_latest and view.open_alerts else f"{confirmed}.",
         escapes=escape_table(view.escapes, with_line=True),
         shifts=Table("Shifts", "shifts", shown, view.shifts, fields),
         lines=[part for line in lines for part in line.parts if part.state is not LineState.NOT_JUDGED],

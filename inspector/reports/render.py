@@ -115,7 +115,7 @@ def _environment() -> Environment:
         "alert_text": alert_text,
         "with_code": _with_code,
     }
-    for name, file in (("style", "style.css"), ("script", "page.js")):
+    for name, file in (("style", "style.css"), ("station_style", "stations.css"), ("script", "page.js")):
         helpers[name] = Markup(re.sub(r"\n\s*", "\n", (folder / file).read_text(encoding="utf-8")))
     environment.globals.update(helpers)
     return environment

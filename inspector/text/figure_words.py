@@ -29,22 +29,23 @@ def is_thin(recall: Rate) -> bool:
 
 
 def recall_counts(figures: Figures) -> str:
-    retests = f", {figures.retest_escapes:,} caught but passed on a retest" if figures.retest_escapes else ""
-    return _first_verdicts(figures) + retests
+    retests = formats.count(figures.retest_escapes, "catch", "catches")
+    return _first_verdicts(figures) + (f"; {retests} then passed on a retest" if figures.retest_escapes else "")
 
 
 def _first_verdicts(figures: Figures) -> str:
+    # Beside a defect that left on a retest, "0 escapes" would be false.
+    missed = f"{figures.fn:,} missed" if figures.retest_escapes else formats.count(figures.fn, "escape")
     if isnan(figures.recall):
         if figures.status is RecallStatus.NO_DEFECTS:
             return f"None among {formats.count(figures.tn + figures.fp, 'checked unit')}"
-        if figures.retest_escapes and not figures.fn:
-            return f"{figures.tp:,} caught"
-        known = formats.count(figures.fn, "escape") if figures.fn else "escapes not"
-        return f"{figures.tp:,} caught, {known} known" if figures.verified else "No unit has a truth yet"
-    if figures.is_estimate:
+        if not figures.verified:
+            return "No unit has a truth yet"
         if figures.retest_escapes:
-            return f"{figures.tp:,} caught, {figures.fn:,} found to be missed at first"
-        return f"{figures.tp:,} caught, {formats.count(figures.fn, 'escape')} found"
+            return f"{figures.tp:,} caught, at least {missed}" if figures.fn else f"{figures.tp:,} caught"
+        return f"{figures.tp:,} caught, {missed if figures.fn else 'escapes not'} known"
+    if figures.is_estimate:
+        return f"{figures.tp:,} caught, {missed} {'among those checked' if figures.retest_escapes else 'found'}"
     return f"{figures.tp:,} of {formats.count(figures.tp + figures.fn, 'defect')} caught"
 
 
@@ -68,18 +69,19 @@ def station_label(station: str) -> str:
     return formats.name(station or "No station recorded")
 
 
-def escape_notes(retests: int, shared: int) -> list[str]:
-    """How the escapes that are counted in a way of their own are counted, as far as there are any."""
+def escape_notes(retests: int, shared: int, when: str = "") -> list[str]:
+    """How retest escapes and shared ones are counted, as far as there are any. `when` follows each count."""
     notes = []
     if retests:
         notes.append(
-            f"Rejected, then passed on a retest: {formats.count(retests, 'defect')}. These have left the line, and are "
-            "among the escapes. Recall, curves and cut-offs go by the first verdict, and take them as caught."
+            f"Rejected, then passed on a retest: {formats.count(retests, 'defect')}{when}. Such a defect has left the "
+            "line, and is among the escapes. Recall, curves and cut-offs go by the first verdict, "
+            "and take it as caught."
         )
     if shared:
         notes.append(
-            f"Shared between stations: {formats.count(shared, 'escape')}. A defect with no type, or one that no "
-            "station looks for, counts against every station that passed it, unless another caught it. So does any "
+            f"Shared between stations: {formats.count(shared, 'escape')}{when}. A defect with no type, or one that no "
+            "station looks for, counts once at each station that passed it, unless another caught it. So does any "
             "defect at a station that lists no types to look for."
         )
     return notes

@@ -9,6 +9,7 @@ from inspector.core.codes import RecallStatus
 from inspector.core.evidence import NoData, NoTruth
 from inspector.core.figures import Figures
 from inspector.views.line_state import LineFacts, LineState, line_state, recall_mark
+from inspector.views.line_view import LineView
 
 NOW = datetime(2026, 3, 20, 6, tzinfo=UTC)
 
@@ -73,6 +74,21 @@ CASES = {
 def test_the_state_of_a_line(case):
     changes, expected = CASES[case]
     assert line_state(LineFacts(**FINE | changes), NOW) is expected
+
+
+@pytest.mark.parametrize(
+    ("states", "expected"),
+    [
+        (["fine", "fine"], "fine"),
+        (["fine", "retired", "not judged"], "fine"),
+        (["fine", "no data"], "no data"),
+        (["provisional", "fine", "not measurable"], "not measurable"),
+        (["not judged", "retired"], "retired"),
+    ],
+)
+def test_a_line_is_in_the_state_of_its_worst_station(states, expected):
+    stations = [LineView("L1", NOW.date(), LineState(state), LineFacts([]), state) for state in states]
+    assert LineView.of_stations(stations, []).state == expected
 
 
 @pytest.mark.parametrize(
