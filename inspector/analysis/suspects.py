@@ -28,7 +28,8 @@ def suspect_batches(snapshot: Snapshot, alert: Alert) -> pd.DataFrame:
     if alert.line not in snapshot.lines:
         return pd.DataFrame(columns=[*PLACE, "start", "end", "passed", "escapes"])
     selection = snapshot.select(Slice(alert.line, first=rota.day_of(start), last=rota.day_of(end)), ["batch"])
-    tallies = selection.tallies.assign(passed=lambda t: t["units"] - t["rejected"]).rename(columns={"fn": "escapes"})
+    tallies, retests = selection.tallies, selection.tallies["retest_escapes"]
+    tallies = tallies.assign(passed=tallies["units"] - tallies["rejected"] + retests, escapes=tallies["fn"] + retests)
     tallies = tallies[(tallies["end"] > start) & (tallies["start"] < end) & (tallies["passed"] > 0)]
     keys, tallies = ["start", "end", *PLACE], Slice(station=alert.station).of(tallies)
     by_station = tallies.groupby([*keys, "station"], observed=True)[["passed", "escapes"]].sum()

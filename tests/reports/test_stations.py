@@ -185,6 +185,16 @@ def test_a_defect_passed_on_a_retest_is_an_escape_on_every_page(plant, audit):
     assert re.findall(r'<td class="[^"]*" title="[^"]*">(\d+)</td>', page) == ["1"]
 
 
+def test_the_batches_to_contain_count_a_defect_passed_on_a_retest(plant):
+    rows = simulate(recall=0.4, defect_rate=0.3)
+    again = rows.query("actual == 'NG' and verdict == 'NG'")[-2:].assign(verdict="OK")
+    again["time"] += pd.Timedelta(seconds=30)
+    plant.load(pd.concat([rows, again]), alerts={"recall_target": 0.9}).run(report=True)
+    batches, units = csv_of(plant, "alerts/1.html", "To contain"), pd.DataFrame(plant.listed("suspects", 1))
+    assert set(again["unit"]) <= set(units["unit"])
+    assert (batches["passed"].sum(), batches["known_escapes"].sum()) == (len(units), (units["truth"] == "defect").sum())
+
+
 def test_retest_escapes_are_marked_at_their_station(drawn):
     plant = drawn("stations")
     assert (csv_of(plant, line_path("L1", VISION), "Escapes")["passed_on"] == "retest").sum() == RETESTED
