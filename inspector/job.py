@@ -16,6 +16,7 @@ from inspector.delivery.probe import unknown_lines
 from inspector.history.alerts import load_alerts
 from inspector.intake.ingest import Intake, ReadOptions, update_history
 from inspector.intake.pull import Progress
+from inspector.intake.zoned_times import correct_stored_times
 from inspector.source.reader import reader_for
 from inspector.supervision import supervised_run
 
@@ -43,6 +44,7 @@ def run_job(
     dashboard = None
     with supervised_run(config, now) as run:
         history = run.history
+        correct_stored_times(history, config)
         intake = update_history(history, reader_for(config), config, now, scope, progress)
         run.facts |= {"rows": intake.rows, "units": intake.units, "days_read": intake.days_read}
         run.facts |= {"days_changed": len(intake.changed_days), "set_aside": intake.set_aside}

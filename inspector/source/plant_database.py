@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from itertools import chain
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import pyarrow as pa
 import sqlalchemy as sa
@@ -15,11 +16,13 @@ import sqlalchemy as sa
 from inspector.config import Config
 from inspector.core.errors import ConfigError, SourceUnavailable, first_line, suggest
 from inspector.core.urls import create_engine, database_file, database_url
+from inspector.shifts import from_micros
 from inspector.source import instants, sql
 from inspector.source.column_map import CLOCK, match_fields, with_whole_time
 from inspector.source.file_copy import private_copy
 from inspector.source.request import Chunks, ReadRequest
-from inspector.source.transport import stream
+from inspector.source.times import EARLIEST
+from inspector.source.transport import stream, to_arrow
 
 _REFUSED_LOGIN = (
     "authentication failed",
@@ -123,8 +126,35 @@ class Database:
                     cells = [instants.as_timestamps(own) if ours in zoned else own for ours, own in named]
                     yield with_whole_time(pa.record_batch(cells, names=read))
             except (sa.exc.SQLAlchemyError, OSError, pa.ArrowException) as error:
-                cause = first_line(error)
-                raise SourceUnavailable(f"Reading the source failed: {cause}. Nothing was changed.") from None
+                raise _reading_failed(error) from None
+
+    def errors_without_zone(self, zone: ZoneInfo) -> list[timedelta]:
+        """How late the oldest and the newest time come out if the driver's value is taken to be in `zone`.
+
+        Empty unless `time` is of a type whose zone the driver drops.
+        """
+        source, dialect = self.config.source, self.url.get_backend_name()
+        if dialect not in instants.DIALECTS:
+            return []
+        rows = sql.relation(source.table, source.query)
+        with connect(self.url, source.timeout) as connection:
+            present = column_names(connection, source.table, source.query)
+            names = match_fields({"time": source.columns.time}, present, "the source")
+            time = sql.column_named(names["time"], connection.dialect)
+            try:
+                if CLOCK in names or not holds_instants(connection, rows, time):
+                    return []
+                both = sql.select_rows(rows, [time, instants.in_utc(dialect, time)], [])
+                dated = both.where(time >= instants.bound(dialect, from_micros(EARLIEST))).limit(1)
+                ends = [row for order in (time, time.desc()) for row in connection.execute(dated.order_by(order))]
+            except sa.exc.SQLAlchemyError as error:
+                raise _reading_failed(error) from None
+        right = instants.as_timestamps(to_arrow([utc for _, utc in ends])).to_pylist()
+        return [wall.replace(tzinfo=zone) - moment for (wall, _), moment in zip(ends, right, strict=True)]
+
+
+def _reading_failed(error: Exception) -> SourceUnavailable:
+    return SourceUnavailable(f"Reading the source failed: {first_line(error)}. Nothing was changed.")
 
 
 def holds_instants(connection: sa.Connection, rows: sa.FromClause, column: sa.ColumnClause[Any]) -> bool:

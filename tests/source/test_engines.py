@@ -9,8 +9,8 @@ import sqlalchemy as sa
 
 from inspector.core.errors import SourceUnavailable
 from inspector.core.urls import database_url
+from inspector.source import instants, sql, transport
 from inspector.source import plant_database as database
-from inspector.source import sql, transport
 from inspector.source.plant_database import Database, column_names, connect
 from inspector.source.request import ReadRequest
 from tests.history.stored import contents
@@ -45,6 +45,10 @@ def duckdb_url(tmp_path):
 @pytest.fixture
 def url(request, engine):
     return request.getfixturevalue(f"{engine}_url")
+
+
+def in_zone(url, zone):
+    return sa.make_url(url).update_query_dict({"init_command": f"SET time_zone = '{zone}'"}).render_as_string(False)
 
 
 def rows_with_uuids():
@@ -197,13 +201,10 @@ def test_a_locked_table_is_given_up_by_the_run_and_by_the_server(tmp_path, url, 
     ],
 )
 def test_a_mariadb_timestamp_is_an_instant_whatever_the_sessions_zone(tmp_path, mariadb_url, kind, session, source):
-    def in_zone(zone):
-        return sa.make_url(mariadb_url).update_query_dict({"init_command": f"SET time_zone = '{zone}'"})
-
     rows = rows_with_uuids()
-    create(in_zone("+09:00").render_as_string(False), rows, f"char(40), {kind}, double, char(2), char(2)")
+    create(in_zone(mariadb_url, "+09:00"), rows, f"char(40), {kind}, double, char(2), char(2)")
     source = source | {"columns": {"changed_at": "time"}}
-    plant = Plant(tmp_path, in_zone(session).render_as_string(False), rows=rows).configure(source=source)
+    plant = Plant(tmp_path, in_zone(mariadb_url, session), rows=rows).configure(source=source)
     plant.run(now=NOW)
     assert_holds(plant, rows)
 
@@ -218,12 +219,35 @@ def test_a_mariadb_timestamp_is_an_instant_whatever_the_sessions_zone(tmp_path, 
 
 
 def test_a_mariadb_query_that_converts_its_times_keeps_its_meaning(tmp_path, mariadb_url):
-    url = sa.make_url(mariadb_url).update_query_dict({"init_command": "SET time_zone = '+03:00'"})
     rows = usual_rows()
     stored = rows.assign(time=rows["time"] - pd.Timedelta(hours=6))
-    create(address := url.render_as_string(False), stored, "char(40), timestamp, double, char(2), char(2)")
+    create(address := in_zone(mariadb_url, "+03:00"), stored, "char(40), timestamp, double, char(2), char(2)")
     others = ", ".join(name for name in FIELDS if name != "time")
     query = f"SELECT CONVERT_TZ(time, '+03:00', '+09:00') AS time, {others} FROM inspections"
     plant = Plant(tmp_path, address, rows=rows).configure(source={"table": None, "query": query})
     plant.run(now=NOW)
     assert_holds(plant, rows)
+
+
+@pytest.mark.parametrize("purged", [0, 0.3])
+@pytest.mark.parametrize("session", ["+00:00", "+12:00"])
+def test_days_stored_without_the_zone_are_cut_again_and_no_unit_counts_twice(
+    tmp_path, mariadb_url, monkeypatch, session, purged
+):
+    rows = usual_rows(days=6)
+    create(in_zone(mariadb_url, "+09:00"), rows, "char(40), timestamp, double, char(2), char(2)")
+    plant, now = (
+        Plant(tmp_path, in_zone(mariadb_url, session), rows=rows).configure(),
+        rows["time"].max() + timedelta(1),
+    )
+    with monkeypatch.context() as earlier_release:
+        earlier_release.setattr(instants, "DIALECTS", ())
+        earlier_release.setattr("inspector.job.correct_stored_times", lambda *_: None)
+        plant.run(now=now)
+    plant.sql(f"DELETE FROM inspections ORDER BY time LIMIT {int(purged * len(rows))}")
+    for _ in range(2):
+        plant.run(now=now)
+        assert plant.total()["units"] == len(rows)
+        assert "data" not in [alert["kind"] for alert in plant.alerts()]
+    if not purged:
+        assert_holds(plant, rows)
