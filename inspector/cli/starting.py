@@ -14,8 +14,12 @@ from inspector.core.secrets import redact
 
 
 def init(
-    source: Annotated[str, typer.Argument(help="A database URL, or a file, folder or quoted glob of exports.")],
-    table: Annotated[str | None, typer.Option("--table", metavar="NAME", help="Default: the likeliest.")] = None,
+    sources: Annotated[
+        list[str], typer.Argument(metavar="SOURCE...", help="Database URLs, or files, folders or globs of exports.")
+    ],
+    tables: Annotated[
+        list[str] | None, typer.Option("--table", metavar="NAME", help="May be repeated. Default: the likeliest.")
+    ] = None,
     sheet: Annotated[str | None, typer.Option("--sheet", metavar="NAME", help="The sheet of a workbook.")] = None,
     encoding: Annotated[str | None, typer.Option("--encoding", metavar="NAME", help="Default: detected.")] = None,
     config: Annotated[Path, typer.Option("--config", metavar="PATH", help="Where to write it.")] = DEFAULT_CONFIG,
@@ -25,6 +29,7 @@ def init(
     \b
     Examples:
       inspector init exports/march.xlsx
+      inspector init xray.csv vision.csv reviews.xlsx
       inspector init "exports/*.csv" --config plant/config.yaml
       inspector init 'postgresql://qe:${MES_PASSWORD}@mes/plant' --table inspections
     """
@@ -33,7 +38,7 @@ def init(
     from inspector.cli.output import printable
     from inspector.config.setting_types import known_encoding
     from inspector.onboarding.draft import draft_config
-    from inspector.onboarding.sample import take_sample
+    from inspector.onboarding.survey import survey
 
     if config.exists():
         raise ConfigError(f"{config} exists already, and is left as it is. Name a new file with --config.")
@@ -47,15 +52,15 @@ def init(
         zone = "UTC"
     with progress() as show_progress:
         show_progress("Looking at the source")
-        sample = take_sample(source, table, config.resolve().parent, encoding, sheet)
-        lines = draft_config(sample, zone)
+        found = survey(sources, tables or (), config.resolve().parent, encoding, sheet)
+        lines = draft_config(found, zone)
     try:
         config.parent.mkdir(parents=True, exist_ok=True)
         with config.open("x", encoding="utf-8") as file:
             file.writelines(f"{line}\n" for line in lines)
     except OSError as error:
         raise InspectorError(f"Cannot write {config}: {error.strerror}. Name another place with --config.") from None
-    print(f"Wrote {config} from {len(sample.rows):,} rows. Open it, and look at these lines:\n")
+    print(f"Wrote {config} from {len(found.inspections.rows):,} rows. Open it, and look at these lines:\n")
     for number, line in enumerate(lines, 1):
         if line.unsure:
             print(printable(f"{number:>4}  {str(line).strip()}"))
@@ -80,7 +85,8 @@ def check(
     moment = clock(now, settings.zone)
 
     from inspector.cli.output import aligned, printable
-    from inspector.onboarding.check import Heading, Problem, check_setup
+    from inspector.onboarding.check import check_setup
+    from inspector.onboarding.items import Heading, Problem
 
     with progress() as show_progress:
         items = list(check_setup(settings, moment, notify, show_progress))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 
@@ -11,6 +12,9 @@ from inspector.core.errors import ConfigError, InspectorError, first_line
 from inspector.core.resources import resource
 from inspector.core.urls import create_engine, database_file, database_url
 from inspector.history.schema import REVISION, metadata
+
+if TYPE_CHECKING:
+    from alembic.config import Config as AlembicConfig
 
 # SQLite's write-ahead log does not work on network shares, so readers and the writer take turns.
 _SQLITE_BUSY_SECONDS = 300
@@ -104,6 +108,12 @@ def _create(connection: sa.Connection) -> None:
 
 def migrate(connection: sa.Connection) -> None:
     from alembic import command
+
+    command.upgrade(migrations_for(connection), "head")
+
+
+def migrations_for(connection: sa.Connection) -> "AlembicConfig":
+    """Alembic's settings for this history. Raises if it has a format that this release does not know."""
     from alembic.config import Config as AlembicConfig
     from alembic.script import ScriptDirectory
 
@@ -115,4 +125,4 @@ def migrate(connection: sa.Connection) -> None:
             f"The history has the format '{revision}', from a newer release of Inspector or from another program. "
             "Upgrade Inspector, or check `history`. It was left untouched."
         )
-    command.upgrade(settings, "head")
+    return settings

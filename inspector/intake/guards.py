@@ -1,20 +1,18 @@
 """Stops a run whose config plainly does not fit the data, before it stores anything."""
 
-import math
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from inspector.config import Config, Source
 from inspector.config.setting_types import plain_word
-from inspector.core.arrays import Floats
 from inspector.core.arrow_text import coded
-from inspector.core.codes import DEFECT, GOOD, REPEATS, UNVERIFIED, Reason
+from inspector.core.codes import REPEATS, UNVERIFIED, Reason
 from inspector.core.errors import ConfigError
+from inspector.intake.score_clues import ConfidenceClues, ScoreGap
 from inspector.source.census import Census
 from inspector.source.values import UNREADABLE, vocabulary
 from inspector.text.data_messages import FIXES
@@ -23,43 +21,15 @@ from inspector.text.labels import REASONS
 # Fewer rows than this prove nothing about how a column is coded.
 _ENOUGH_ROWS = 30
 _MANY_DEFECTS = 200
-_SAMPLE = 500
-# How far from chance, in standard errors, and in AUC, a score must be to run plainly one way.
-_PLAIN_Z, _PLAIN_AUC = 4.0, 0.15
-
-
-@dataclass(frozen=True)
-class ScoreGap:
-    """Whether one class scores above another: a Mann-Whitney statistic that adds up across days."""
-
-    excess: float = 0.0
-    # Also the variance of `excess` when the classes score alike.
-    weight: float = 0.0
-
-    @classmethod
-    def of(cls, scores: Floats, classes: NDArray[np.int8]) -> "ScoreGap":
-        high, low = (_sample(scores[classes == wanted]) for wanted in (DEFECT, GOOD))
-        if not (len(high) and len(low)):
-            return cls()
-        auc = (np.searchsorted(low, high, "left") + np.searchsorted(low, high, "right")).mean() / (2 * len(low))
-        weight = 12 * len(high) * len(low) / (len(high) + len(low) + 1)
-        return cls(weight * (float(auc) - 0.5), weight)
-
-    def __add__(self, other: "ScoreGap") -> "ScoreGap":
-        return ScoreGap(self.excess + other.excess, self.weight + other.weight)
-
-    @property
-    def direction(self) -> int:
-        plain = abs(self.excess) > max(_PLAIN_Z * math.sqrt(self.weight), _PLAIN_AUC * self.weight)
-        return int(math.copysign(1, self.excess)) if plain else 0
 
 
 @dataclass(frozen=True)
 class CodingClues:
     """Evidence of whether truth and score are read the right way round. It adds up across days."""
 
-    by_truth: ScoreGap = ScoreGap()
-    by_verdict: ScoreGap = ScoreGap()
+    by_truth: ScoreGap = field(default_factory=ScoreGap)
+    by_verdict: ScoreGap = field(default_factory=ScoreGap)
+    confidence: ConfidenceClues = field(default_factory=ConfidenceClues)
     agreed: int = 0
     false_calls: int = 0
     escapes: int = 0
@@ -69,7 +39,8 @@ class CodingClues:
     def of(cls, rows: pa.Table) -> "CodingClues":
         score, truth, rejected = (rows[name].to_numpy() for name in ("score", "truth", "rejected"))
         cells = np.bincount((truth + 1) * 2 + rejected, minlength=6)[2:].tolist()
-        return cls(ScoreGap.of(score, truth), ScoreGap.of(score, rejected), *cells)
+        confidence = ConfidenceClues.of(score, rejected, truth)
+        return cls(ScoreGap.of(score, truth), ScoreGap.of(score, rejected), confidence, *cells)
 
     @classmethod
     def by_station(cls, rows: pa.Table) -> dict[str, "CodingClues"]:
@@ -109,13 +80,30 @@ def check_reading(config: Config, census: Census, by_station: Mapping[str, Codin
         )
     _check_digits(source, census, sum(by_station.values(), CodingClues()))
     for station, clues in sorted(by_station.items()):
+        _check_confidence(source, station, clues.confidence)
         directions = [clues.by_truth.direction, clues.by_verdict.direction if source.columns.verdict else 0]
-        if -1 in directions and 1 not in directions:
+        if -1 in directions and 1 not in directions and not source.score_is:
             other, section = config.scale_for(station).opposite, f"stations.{station}" if station else "source"
             raise ConfigError(
                 f"In '{source.columns.score}', {'defects' if directions[0] else 'rejects'} score "
                 f"{other.defects_score} than other units. Set `{section}.higher_score_is: {other}`."
             )
+
+
+def _check_confidence(source: Source, station: str, clues: ConfidenceClues) -> None:
+    column = f"'{source.columns.score}'" + (f" at {station}" if station else "")
+    # Read as confidences, passes score as defects only if they were given with less than even odds.
+    if source.score_is and clues.passes.mostly_high:
+        raise ConfigError(
+            f"Most passes have a value under one half in {column}, so it is not the confidence in the verdict given. "
+            "Drop `source.score_is`."
+        )
+    if not source.score_is and source.columns.verdict and clues.show_a_confidence(source.columns.score or ""):
+        raise ConfigError(
+            f"In {column}, passes and rejects both score high and no cut-off parts them, so it is the confidence in "
+            "the verdict given. Set `source.score_is: confidence`. If it is something else, leave out "
+            "`source.columns.score`."
+        )
 
 
 def _check_serials(source: Source, census: Census) -> None:
@@ -168,8 +156,3 @@ def _check_digits(source: Source, census: Census, clues: CodingClues) -> None:
                 f"If 1 or true in '{source.column_for(role)}' means defect, {outcome}. Say which it means in "
                 f"`source.values`: {role}: {{good: [1], defect: [0]}}, or {role}: {{defect: [1], good: [0]}}."
             )
-
-
-def _sample(scores: Floats) -> Floats:
-    sample = scores[:: len(scores) // _SAMPLE + 1]
-    return np.sort(sample[~np.isnan(sample)])

@@ -2,65 +2,55 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from typing import Any
 from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import yaml
 
 from inspector.core.arrow_text import as_text
 from inspector.core.codes import DEFECT, GOOD, UNVERIFIED
 from inspector.core.errors import ConfigError
-from inspector.core.scale import ScoreScale
-from inspector.intake.guards import ScoreGap
-from inspector.onboarding.meanings import Classes, WordGuess, audit_words, read_words, trial_rows
+from inspector.intake.score_clues import Classes
+from inspector.onboarding.meanings import WordGuess, read_words, trial_rows
 from inspector.onboarding.names import PLAIN, name_fit
+from inspector.onboarding.repeats import explain_repeats
 from inspector.onboarding.roles import ROLES, RoleGuess, SampleColumn, choose_columns
 from inspector.onboarding.sample import SourceSample
+from inspector.onboarding.scoring import Scoring
+from inspector.onboarding.setting import MARK, Setting, question
+from inspector.onboarding.survey import Reviews, Survey
+from inspector.onboarding.truths import Truths, find_truths
 from inspector.source import times
 from inspector.source.values import ScoreReader
 
-MARK = "CHECK"
+_A_LINE = r"(?<![a-z])(l|line|라인)[ _-]?\d+|\d+ ?(호기|라인)|line[ _-]?[a-z](?![a-z])"
 _SHIFTS = {"day": "06:00", "swing": "14:00", "night": "22:00"}
 
 
-@dataclass(frozen=True)
-class Setting:
-    """One line of the config. Without a key, it is a comment or a blank line."""
-
-    depth: int = 0
-    key: str = ""
-    value: Any = None
-    note: str = ""
-    unsure: bool = False
-    # Written as a comment, for the user to switch on.
-    offered: bool = False
-
-    def __str__(self) -> str:
-        if not self.key:
-            return self.note and f"# {self.note}"
-        line = f"{'  ' * self.depth}{'# ' * self.offered}{self.key}: {_flow(self.value)}".rstrip()
-        note = "".join(letter if letter.isprintable() else " " for letter in self.note)
-        return f"{line:<38}  # {f'{MARK}: ' * self.unsure}{note}" if note else line
-
-
-def draft_config(sample: SourceSample, zone: str) -> list[Setting]:
-    """The lines of a config, guessed from the sample."""
-    columns = [SampleColumn(name, sample.rows[name]) for name in sample.rows.columns]
-    chosen = choose_columns(columns)
-    sources = chosen.pop("truth_source", None)
-    used = {role: choice.column for role, choice in chosen.items()}
-    spare = [column for column in columns if column not in used.values()]
-    verdicts = read_words(used["verdict"], None) if "verdict" in used else None
+def draft_config(found: Survey, zone: str) -> list[Setting]:
+    """The lines of a config, guessed from the samples."""
+    sample = found.inspections
+    chosen = choose_columns(sample.columns, unit=next((reviews.key for reviews in found.reviews), None))
+    if found.reviews and "truth" in chosen and chosen["truth"].fit < PLAIN:
+        # Beside a table of reviews, a second "result" is more likely the machine's.
+        del chosen["truth"]
+    taken = [guess.column for guess in chosen.values()]
+    spare = [column for column in sample.columns if column not in taken]
+    verdicts = read_words(chosen["verdict"].column, None) if "verdict" in chosen else None
     rejected = verdicts.classes if verdicts else np.full(len(sample.rows), UNVERIFIED, np.int8)
-    truths = read_words(used["truth"], rejected if verdicts else None) if "truth" in used else None
-    audit = audit_words(sources.column, rejected != DEFECT) if sources else []
-    if sources and audit:
-        chosen["truth_source"] = sources
-    instants, time_format = _read_times(used["time"], zone) if "time" in used else (None, None)
+    repeats = explain_repeats(chosen, spare, rejected != DEFECT, sample.rows.index)
+    chosen = {
+        role: guess for role, guess in chosen.items() if role != "station" and guess.column is not repeats.station
+    }
+    spare = [column for column in spare if column is not repeats.station]
+    truths = find_truths(chosen, found.reviews, verdicts, repeats)
+    score = chosen["score"].column if "score" in chosen else None
+    facts = {"station": repeats.station.cells if repeats.station else "", "score": score.scores() if score else np.nan}
+    rows = pd.DataFrame(facts | {"rejected": rejected, "truth": truths.classes, "defect_type": truths.types})
+    anchors = [words for words in (verdicts, truths.words) if words]
+    scoring = Scoring(rows[repeats.live], score.name if score else None, not all(words.is_open for words in anchors))
+    instants, time_format = _read_times(chosen["time"].column, zone) if "time" in chosen else (None, None)
     return [
         Setting(note=f"Look at each line marked {MARK}, then run: inspector check"),
         Setting(note="docs/config.md lists every key."),
@@ -69,17 +59,24 @@ def draft_config(sample: SourceSample, zone: str) -> list[Setting]:
         _shifts(spare, instants, zone),
         Setting(),
         Setting(0, "source"),
-        *_place(sample),
+        *_place(sample, 1),
+        *_unused(found),
         Setting(1, "columns", note="ours: yours"),
-        *_columns(chosen, spare),
+        *_columns(chosen, spare, truths, needs_truth=not found.reviews),
+        *repeats.columns,
+        *_lines_in_names(sample, chosen, instants, has_stations=bool(repeats.columns)),
         *([time_format] if time_format else []),
         *_breakdowns(spare),
-        *_exclude(spare),
-        *_values({"verdict": verdicts, "truth": truths}),
-        *(_score(used["score"], rejected, truths, has_verdict=bool(verdicts)) if "score" in used else ()),
+        *_exclude([*spare, *([chosen["unit"].column] if "unit" in chosen else [])]),
+        *repeats.source,
+        *_values({"verdict": verdicts, "truth": truths.words}, repeats.values),
+        *(_decimal(score) if score else ()),
+        *scoring.of_source(has_stations=bool(repeats.station)),
+        *_truth_from(found, truths),
+        *scoring.of_stations(),
         Setting(),
         Setting(0, "truth"),
-        *_truth(rejected, truths, audit),
+        *_truth(truths.classes[repeats.live & truths.passed], truths.audit),
         Setting(),
         Setting(0, "alerts"),
         Setting(1, "recall_target", "0.90", "alert when recall is shown to be under this", offered=True),
@@ -87,25 +84,90 @@ def draft_config(sample: SourceSample, zone: str) -> list[Setting]:
     ]
 
 
-def _place(sample: SourceSample) -> Iterator[Setting]:
+def _place(sample: SourceSample, depth: int, known_url: str | None = None) -> Iterator[Setting]:
     for key, value in sample.place.items():
+        if key == "url" and value == known_url:
+            continue
         if key == "url" and sample.variables:
-            yield Setting(1, key, value, f"set {' and '.join(sample.variables)} in the environment", unsure=True)
-        elif key == "table" and sample.rivals:
-            yield Setting(1, key, value, f"or {', '.join(sample.rivals)}? Then run init with --table", unsure=True)
+            yield Setting(depth, key, value, f"set {' and '.join(sample.variables)} in the environment", unsure=True)
+        elif key == "files" and not value:
+            note = f"no pattern matches only {_some_files(sample)}. Move them to a folder of their own, and name it"
+            yield Setting(depth, key, "?", note, unsure=True)
+        elif key == "files" and "*" in value:
+            yield Setting(depth, key, value, f"today: {_some_files(sample)}. Will it match later ones?", unsure=True)
         else:
-            yield Setting(1, key, value)
+            yield Setting(depth, key, value)
 
 
-def _columns(chosen: Mapping[str, RoleGuess], spare: list[SampleColumn]) -> Iterator[Setting]:
-    needed = {"time", "truth", *(() if "score" in chosen else ["verdict"])}
+def _some_files(sample: SourceSample) -> str:
+    return ", ".join(path.name for path in sample.paths[:4]) + (", ..." if len(sample.paths) > 4 else "")
+
+
+def _unused(found: Survey) -> Iterator[Setting]:
+    if found.unused:
+        fix = "give them the same header" if found.inspections.paths else "run init with --table, or write a `query`"
+        note = f"not read: {', '.join(found.unused[:6])}. If they hold inspections, {fix}"
+        yield Setting(1, note=note, unsure=True)
+
+
+def _columns(
+    chosen: Mapping[str, RoleGuess], spare: list[SampleColumn], truths: Truths, needs_truth: bool
+) -> Iterator[Setting]:
+    needed = {"time", *(["truth"] if needs_truth else []), *(() if "score" in chosen else ["verdict"])}
     for role, holds in ROLES.items():
-        if choice := chosen.get(role):
-            rivals = f". Or is it {' or '.join(choice.rivals[:4])}?" if choice.rivals else ""
-            yield Setting(2, role, choice.column.name, holds + rivals, unsure=not choice.sure)
+        if guess := chosen.get(role):
+            yield _column(2, role, guess, truths)
         elif role in needed:
             names = ", ".join(column.name for column in spare[:20]) or "none"
             yield Setting(2, role, None, f"name the column with {holds}. Unused: {names}", unsure=True)
+
+
+def _column(depth: int, role: str, guess: RoleGuess, truths: Truths) -> Setting:
+    note = ROLES[role] + (f". Or is it {' or '.join(guess.rivals[:4])}?" if guess.rivals else "")
+    if doubt := truths.doubts.get(guess.column):
+        return question(depth, role, guess.column.name, doubt)
+    if guess.toss_up and role in ("verdict", "truth"):
+        return question(depth, role, guess.column.name, f"{note} Put in the right one")
+    return Setting(depth, role, guess.column.name, note, unsure=not guess.sure)
+
+
+def _lines_in_names(
+    sample: SourceSample, chosen: Mapping[str, RoleGuess], instants: times.Micros | None, has_stations: bool
+) -> Iterator[Setting]:
+    """A mark if files of the same hours hold other units, or name other lines, and no column tells lines apart."""
+    if "line" in chosen or instants is None or len(sample.paths) < 2:
+        return
+    spans = pd.Series(instants, sample.rows.index)[times.is_plausible(instants)].groupby(level=0).agg(["min", "max"])
+    spans = spans.sort_values("min")
+    at_once = (spans["min"] < spans["max"].cummax().shift()).any()
+    lines = {found[0] for path in sample.paths if (found := re.search(_A_LINE, path.stem, re.IGNORECASE))}
+    if len(lines) > 1 or (at_once and not has_stations):
+        note = (
+            "no column names the line, so all files count as one. A file's name is not read: add a column to the "
+            'exports and name it here, or see "Only the file\'s name says it" in docs/getting-started.md'
+        )
+        yield Setting(2, "line", "?", note, unsure=True, offered=len(lines) < 2)
+
+
+def _truth_from(found: Survey, truths: Truths) -> Iterator[Setting]:
+    for reviews in found.reviews:
+        yield from [Setting(1, "truth_from", note="truth that is kept elsewhere")] * (reviews is found.reviews[0])
+        lines = _reviews(reviews, found.inspections, truths, 2 + (len(found.reviews) > 1))
+        yield from [Setting(2, "-")] * (len(found.reviews) > 1)
+        yield from lines
+
+
+def _reviews(reviews: Reviews, inspections: SourceSample, truths: Truths, depth: int) -> Iterator[Setting]:
+    yield from _place(reviews.sample, depth, inspections.place.get("url"))
+    yield Setting(depth, "columns")
+    unit = reviews.columns["unit"].column
+    note = f"{reviews.matches:,} of its {len(unit.counts):,} sampled values are among those of '{reviews.key}'"
+    yield Setting(depth + 1, "unit", unit.name, note, unsure=True)
+    if "truth" not in reviews.columns:
+        yield Setting(depth + 1, "truth", None, "name the column that says defect or good", unsure=True)
+    for role in ("line", "batch", "truth", "defect_type", "truth_source", "changed_at"):
+        if role in reviews.columns:
+            yield _column(depth + 1, role, reviews.columns[role], truths)
 
 
 def _read_times(column: SampleColumn, zone: str) -> tuple[times.Micros | None, Setting | None]:
@@ -153,38 +215,32 @@ def _exclude(spare: list[SampleColumn]) -> Iterator[Setting]:
         yield Setting(1, "exclude", {c.name: marks for c, marks in found.items()}, note, unsure=True, offered=True)
 
 
-def _values(guesses: Mapping[str, WordGuess | None]) -> Iterator[Setting]:
+def _values(guesses: Mapping[str, WordGuess | None], placeholders: list[Setting]) -> Iterator[Setting]:
     doubtful = {role: guess for role, guess in guesses.items() if guess and guess.doubt}
-    if doubtful:
+    if doubtful or placeholders:
         yield Setting(1, "values", note="what your words mean")
+    yield from placeholders
     for role, guess in doubtful.items():
-        # The usual reading of 1 and 0 stays unset, so that a run still stops if the data contradicts it.
-        note = guess.doubt + ("" if guess.words else ". Unless you say otherwise, 1 or true means defect")
-        words = guess.words or {"defect": ["1"], "good": ["0"]}
-        yield Setting(2, role, words, note, unsure=True, offered=not guess.words)
+        if not guess.words:
+            # The usual reading of 1 and 0 stays unset, so that a run still stops if the data contradicts it.
+            note = f"{guess.doubt}. Unless you say otherwise, 1 or true means defect"
+            yield Setting(2, role, {"defect": ["1"], "good": ["0"]}, note, unsure=True, offered=True)
+        elif guess.is_open:
+            yield question(2, role, guess.words, f"{guess.doubt}. Which mean defect, and which good? Put them right")
+        else:
+            yield Setting(2, role, guess.words, guess.doubt, unsure=True)
 
 
-def _score(column: SampleColumn, rejected: Classes, truths: WordGuess | None, has_verdict: bool) -> Iterator[Setting]:
-    scores = column.scores()
+def _decimal(score: SampleColumn) -> Iterator[Setting]:
     try:
-        ScoreReader().read(as_text(pa.array(column.cells)))
+        ScoreReader().read(as_text(pa.array(score.cells)))
     except ConfigError:
-        note = f"is the comma in '{column.counts.index[0]}' a decimal mark? If not, put \".\". Remove the first #"
-        yield Setting(1, "decimal", ",", note, unsure=True, offered=True)
-    by_truth, by_verdict = ScoreGap.of(scores, truths.classes) if truths else ScoreGap(), ScoreGap.of(scores, rejected)
-    plainly = by_truth.direction or by_verdict.direction
-    scale = ScoreScale.GOOD if (plainly or (by_truth + by_verdict).excess) < 0 else ScoreScale.DEFECT
-    note = "seen in the data" if plainly else "does a higher score mean defect, or good? The sample does not settle it"
-    yield Setting(1, "higher_score_is", scale.value, note, unsure=not plainly)
-    if not has_verdict:
-        low, high = np.nanmin(scores, initial=np.inf), np.nanmax(scores, initial=-np.inf)
-        middle = "0" if low < 0 else "0.5" if high <= 1 else "50" if high <= 100 else None
-        note = f"the score at which the line rejects. Scores run from {low:.4g} to {high:.4g}"
-        yield Setting(1, "threshold", middle, note, unsure=True)
+        yield question(
+            1, "decimal", ",", f"is the comma in '{score.counts.index[0]}' a decimal mark? If not, put \".\""
+        )
 
 
-def _truth(rejected: Classes, truths: WordGuess | None, audit: list[str]) -> Iterator[Setting]:
-    of_passes = truths.classes[rejected != DEFECT] if truths else np.zeros(0)
+def _truth(of_passes: Classes, audit: list[str]) -> Iterator[Setting]:
     escapes, good = int((of_passes == DEFECT).sum()), int((of_passes == GOOD).sum())
     found = f"{escapes + good:,} of {len(of_passes):,} sampled passes have a truth"
     choices = "sampled: a random audit; good: only found defects are recorded; unknown: never checked"
@@ -197,13 +253,3 @@ def _truth(rejected: Classes, truths: WordGuess | None, audit: list[str]) -> Ite
     yield Setting(1, "settles_after", "3d", "how long truth takes to arrive; needed with `good`", offered=True)
     if audit:
         yield Setting(1, "audit", audit, "the truth sources that are a random sample of passes", unsure=True)
-
-
-def _flow(value: Any) -> str:
-    if isinstance(value, dict):
-        return "{" + ", ".join(f"{_flow(key)}: {_flow(item)}" for key, item in value.items()) + "}"
-    if isinstance(value, list):
-        return "[" + ", ".join(map(_flow, value)) + "]"
-    if value is None or (re.fullmatch(r"\w[\w./+-]*( [\w./+-]+)*", value) and value.lower() != "null"):
-        return value or ""
-    return yaml.safe_dump(value, default_style='"', allow_unicode=True, width=10**9).strip()

@@ -5,17 +5,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from inspector.config import Words
 from inspector.config.setting_types import plain_word
 from inspector.core.arrays import Flags
 from inspector.core.codes import DEFECT, GOOD, UNVERIFIED
+from inspector.intake.score_clues import Classes
 from inspector.onboarding.names import PLAIN, name_fit
 from inspector.onboarding.roles import USUAL, SampleColumn
 from inspector.source.values import ANY_OTHER, DIGITS, UNREADABLE, vocabulary
-
-Classes = NDArray[np.int8]
 
 # Likely enough to propose, and not sure enough to read without being told. The first that matches holds.
 _LIKELY = (
@@ -39,15 +37,22 @@ class WordGuess:
     classes: Classes
     # What the user should confirm, if anything.
     doubt: str
+    # Nothing but how often each word occurs says which means good.
+    is_open: bool
 
 
-def read_words(column: SampleColumn, rejected: Classes | None) -> WordGuess:
-    """A guess at what the column's words mean. Defects are rare among verdicts, and among truths go with rejects."""
+def read_words(column: SampleColumn, rejected: Classes | None, verdicts_are_open: bool = False) -> WordGuess:
+    """A guess at what the column's words mean. Defects tend to be rare, and among truths go with rejects."""
     counts = column.counts
     digits = {word for word in counts.index if plain_word(word) in DIGITS}
     meanings = {word: UNREADABLE if word in digits else _likely(word) for word in counts.index}
+    is_open = False
     if open_words := [word for word, meaning in meanings.items() if meaning == UNREADABLE]:
         if GOOD not in meanings.values():
+            # Of three codes, one may well stand for a false call or for no review.
+            is_open = len(open_words) > 2 or (
+                DEFECT not in meanings.values() and (rejected is None or verdicts_are_open)
+            )
             meanings[_most_like_good(column, open_words, rejected)] = GOOD
         meanings = {word: DEFECT if meaning == UNREADABLE else meaning for word, meaning in meanings.items()}
     if len(counts) == 1 and digits and rejected is not None:
@@ -63,8 +68,10 @@ def read_words(column: SampleColumn, rejected: Classes | None) -> WordGuess:
         words["defect"] = [ANY_OTHER]
     known = vocabulary(Words.model_validate(words))
     classes = column.cells.map({word: known.meaning(word) for word in column.cells.unique()}).to_numpy(np.int8)
+    # Rare ones among zeros are what the usual reading expects.
+    is_open &= bool(unusual or (classes == DEFECT).sum() > (classes == GOOD).sum())
     seen = ", ".join(f"{word!s:.30} ({rows:,})" for word, rows in counts.head(8).items())
-    return WordGuess(words, classes, f"'{column.name}' holds {seen}" if unusual or digits else "")
+    return WordGuess(words, classes, f"'{column.name}' holds {seen}" if unusual or digits else "", is_open)
 
 
 def _likely(word: str) -> int:
@@ -81,7 +88,7 @@ def _most_like_good(column: SampleColumn, words: list[str], rejected: Classes | 
             # Among codes, a rare one may happen to have passed every time.
             return max(words, key=lambda word: shares[word] * (column.counts[word] if len(words) > 2 else 1))
     # The usual reading of 1 and 0 stands, unless it would reject nearly everything: a test set may be mostly defects.
-    rare = column.counts.sum() / 4 if rejected is None else 0
+    rare = column.counts.sum() / 5 if rejected is None else 0
     zeros = [word for word in words if plain_word(word) == "0" and column.counts[word] > rare]
     return (zeros or words)[0]
 
@@ -90,6 +97,10 @@ def trial_rows(columns: list[SampleColumn]) -> Iterator[tuple[SampleColumn, list
     """Columns that seem to mark trial shots or master samples, each with the values that do."""
     for column in columns:
         if not 0 < len(column.counts) <= _FEW_KINDS:
+            if name_fit("unit", column.name) == PLAIN:
+                repeated = column.counts[column.counts > column.counts.median()].index[:_FEW_KINDS]
+                if masters := [word for word in repeated if name_fit("trial", word) == PLAIN]:
+                    yield column, masters
             continue
         rare = column.counts[column.counts < len(column.cells) / 2].index
         marks = [word for word in rare if name_fit("trial", word) == PLAIN or plain_word(word) in ("test", "sample")]
@@ -101,3 +112,8 @@ def trial_rows(columns: list[SampleColumn]) -> Iterator[tuple[SampleColumn, list
 
 def audit_words(sources: SampleColumn, passed: Flags) -> list[str]:
     return [word for word in sources.cells[passed].unique() if re.search(_RANDOM_AUDIT, word.lower())]
+
+
+def is_defect_type(word: str) -> bool:
+    """Whether a cell in a column of defect types names one, and is not a word or a number for none."""
+    return _likely(word) not in (GOOD, UNVERIFIED) and bool(word.strip("0"))

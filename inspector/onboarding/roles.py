@@ -30,6 +30,7 @@ ROLES = {
     "verdict": "what the line did: reject or pass",
     "score": "the model's score",
     "line": "the production line",
+    "station": "which of a unit's inspections a row is",
     "batch": "the batch or lot",
     "unit": "the unit's serial number",
     "truth_source": "how the truth was found",
@@ -39,6 +40,8 @@ ROLES = {
     "changed_at": "when the row last changed",
 }
 _GLIMPSE = 500
+# Judgements. Two fits this close are a toss-up, and a unit has at most this many rows: stations, models and retests.
+_TOSS_UP, _ROWS_OF_A_UNIT = 0.3, 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,6 +96,17 @@ class SampleColumn:
         return bool(len(self.glimpse) and ScoreReader(".").read(self.glimpse)[1].mean() < 0.1)
 
     @property
+    def is_fraction(self) -> bool:
+        return self._matches(r"-?\d*[.,]\d+(e-?\d+)?")
+
+    @cached_property
+    def is_counter(self) -> bool:
+        """Whether it numbers the rows of its table."""
+        if not self._matches(r"\d{1,12}") or self.counts.max() > 1:
+            return False
+        return bool((pd.to_numeric(self.cells, errors="coerce").diff().abs() == 1).mean() > 0.9)
+
+    @property
     def has_usual_words(self) -> bool:
         known = self.counts[[USUAL.meaning(word) != UNREADABLE for word in self.counts.index]]
         return bool(known.sum() > self.counts.sum() / 2)
@@ -111,22 +125,55 @@ class SampleColumn:
 @dataclass(frozen=True)
 class RoleGuess:
     column: SampleColumn
-    sure: bool
-    rivals: list[str]
+    fit: float
+    sure: bool = False
+    rivals: tuple[str, ...] = ()
+    # Another column fits as well.
+    toss_up: bool = False
 
 
-def choose_columns(columns: list[SampleColumn]) -> dict[str, RoleGuess]:
+def choose_columns(columns: list[SampleColumn], unit: str | None = None) -> dict[str, RoleGuess]:
+    """A column for each role that one fits. `unit` names the serial's, if a join has shown it."""
     columns = [*columns, *_dates_with_clocks(columns)]
-    fits = {(role, column): fit for role in ROLES for column in columns if (fit := _fit(role, column)) > 0}
+    fits = {(role, column): _fit(role, column) for role in ROLES for column in columns}
+    return _best(fits | {("unit", column): 2.0 * PLAIN for column in columns if column.name == unit})
+
+
+def choose_review_columns(columns: list[SampleColumn]) -> dict[str, RoleGuess]:
+    """A column for each role in a table of reviews, but for the serial, which is found by its values."""
+    fits = {}
+    for column in columns:
+        few = 0 < len(column.counts) <= limits.VALUES and not column.is_time
+        named = name_fit("truth", column.name)
+        # Here even a "verdict" is a person's.
+        named = HINTED if plain_word(column.name) == "verdict" else named
+        fits["truth", column] = 0 if named == RULED_OUT else _outcome_fit("truth", column, named)
+        for role, plain in (("defect_type", "code"), ("truth_source", "origin")):
+            fits[role, column] = few * max(name_fit(role, column.name), 0.75 * name_fit(plain, column.name))
+        # The inspection's own time may have been copied beside the review's.
+        is_copied = name_fit("time", column.name) == PLAIN
+        fits["changed_at", column] = column.is_time * (name_fit("changed_at", column.name) or HINTED - is_copied)
+    return _best(fits)
+
+
+def _best(fits: dict[tuple[str, SampleColumn], float]) -> dict[str, RoleGuess]:
     chosen: dict[str, SampleColumn] = {}
     for role, column in sorted(fits, key=lambda pair: -fits[pair]):
-        if role not in chosen and column not in chosen.values():
+        if fits[role, column] > 0 and role not in chosen and column not in chosen.values():
             chosen[role] = column
+    outcomes = [(role, chosen[role]) for role in ("verdict", "truth") if role in chosen]
+    as_chosen = sum(fits[pair] for pair in outcomes)
+    swapped = [fits[role, column] for (role, _), (_, column) in zip(outcomes, outcomes[::-1], strict=True)]
+    may_swap = len(outcomes) == 2 and min(swapped) > 0 and sum(swapped) > as_chosen - _TOSS_UP
     choices = {}
     for role, column in chosen.items():
-        fit, free = fits[role, column], (other for other in columns if other not in chosen.values())
-        rivals = [other.name for other in free if fits.get((role, other), 0) > max(fit - 1, 0)]
-        choices[role] = RoleGuess(column, (fit >= PLAIN or role == "time") and not rivals, rivals)
+        fit = fits[role, column]
+        others = {other.name: own for (its, other), own in fits.items() if its == role and other not in chosen.values()}
+        if may_swap and (role, column) in outcomes:
+            others |= {other.name: fit for _, other in outcomes if other is not column}
+        rivals = tuple(name for name, own in others.items() if own > max(fit - 1, 0))
+        toss_up = any(others[name] > fit - _TOSS_UP for name in rivals)
+        choices[role] = RoleGuess(column, fit, (fit >= PLAIN or role == "time") and not rivals, rivals, toss_up)
     return choices
 
 
@@ -147,8 +194,14 @@ def _fit(role: str, column: SampleColumn) -> float:
     if role == "score":
         return named + 0.1 if distinct > 2 and column.is_number else 0
     if role == "unit":
-        # A position in a tray, or a plan number, repeats.
-        return named if distinct > 0.6 * column.counts.sum() else 0
+        # A position in a tray, or a plan number, repeats more. A row's number hides the repeats that there are.
+        is_serial = distinct > 0.6 * column.counts.sum() or (
+            distinct > 50 and column.counts.median() <= _ROWS_OF_A_UNIT
+        )
+        return is_serial * (named - 0.2 * column.is_counter)
+    if role == "station":
+        # Whether a machine is a line or a station shows in how serials repeat.
+        return named if named == PLAIN and 0 < distinct <= limits.STATIONS else 0
     if role == "batch":
         return named if 0 < distinct <= max(len(column.cells) / 2, 20) else 0
     most = limits.LINES if role == "line" else limits.VALUES
@@ -159,6 +212,8 @@ def _outcome_fit(role: str, column: SampleColumn, named: int) -> float:
     """How well a column fits verdict or truth. Every unit has a verdict, while truth is often missing."""
     if len(column.counts) > (6 if role == "verdict" else 60):
         return 0
+    if column.is_time:
+        return 0
     if column.counts.empty:
         return 0.9 if role == "truth" and named == PLAIN else 0
     usual, whole = column.has_usual_words, column.filled > 0.98
@@ -167,7 +222,11 @@ def _outcome_fit(role: str, column: SampleColumn, named: int) -> float:
         return 0
     if not usual and (column.is_number and len(column.counts) > 3):
         return 0
-    is_other = not usual and max(name_fit(other, column.name) for other in ("line", "model", "defect_type")) > 0
+    others = ("line", "station", "model", "product", "defect_type")
+    is_other = not usual and max(name_fit(other, column.name) for other in others) > 0
+    # Words that we do not know are a verdict only under a name that says so: "camera" and "model" alone do not.
+    if not usual and role == "verdict" and name_fit("result", column.name) < PLAIN:
+        return 0
     return named / (4 if is_other else 1) + 0.4 * usual + 0.2 * (whole == (role == "verdict"))
 
 

@@ -1,11 +1,13 @@
-"""Takes a sample of every column from a source that has no config yet."""
+"""Takes a sample of every column from the tables of a database that has no config yet."""
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import timedelta
+from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -17,14 +19,16 @@ from inspector.config.load import expand
 from inspector.core.arrow_text import as_text, trimmed
 from inspector.core.errors import ConfigError, SourceUnavailable, first_line
 from inspector.core.urls import SECRET_PARAMETER, database_file, database_url, parse_url
-from inspector.onboarding.names import name_fit, table_fit
+from inspector.onboarding.names import name_fit, review_fit, table_fit
+from inspector.onboarding.roles import SampleColumn
 from inspector.source import sql
-from inspector.source.files.export import data_rows, find_exports
+from inspector.source.column_map import plain_name
 from inspector.source.plant_database import column_names, connect, indexed_columns, table_names
 from inspector.source.transport import to_arrow
 
 ROWS = 100_000
-_TABLES = 500
+# Choices: how many tables are judged by their columns' names, and how many of the best by their rows.
+_TABLES, _SAMPLED_TABLES = 500, 4
 # With a locked table. Somebody is waiting for the answer.
 _PATIENCE = timedelta(seconds=25)
 _LONGEST_CELL = 500
@@ -34,73 +38,84 @@ _PASSWORD = re.compile(r"(://[^:/]*:)(.*?)(?=@[^@/?]*(?:[/?]|$))")
 _SECRET_OPTION = re.compile(rf"([?&](\w*(?:{SECRET_PARAMETER})\w*)=)([^&]*)", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class SourceSample:
-    # Trimmed text, with "" for nothing.
+    """A sample of one table, or of the files that have one header."""
+
+    name: str
+    # Trimmed text, with "" for nothing. The index holds each row's file.
     rows: pd.DataFrame
     # The keys of `source` that say where the rows are.
     place: dict[str, str]
-    # Other tables that might be the right one.
-    rivals: list[str] = field(default_factory=list)
+    paths: list[Path] = field(default_factory=list)
     # The environment variables that stand in for the secrets in the address.
     variables: list[str] = field(default_factory=list)
+    # False for one that only lies beside those that the user named.
+    named: bool = True
+
+    @property
+    def header(self) -> set[str]:
+        return set(map(plain_name, self.rows.columns))
+
+    @cached_property
+    def columns(self) -> list[SampleColumn]:
+        return [SampleColumn(name, self.rows[name].reset_index(drop=True)) for name in self.rows.columns]
 
 
-def take_sample(source: str, table: str | None, folder: Path, encoding: str | None, sheet: str | None) -> SourceSample:
-    """A sample of `source`, a path from the working folder. Paths in the result are from the config's `folder`."""
-    if "://" not in source and (backend := _DATABASE_FILES.get(Path(source).suffix.lower())):
-        source = f"{backend}:///{source}"
+def database_address(source: str) -> str | None:
+    """The URL, if the source is one or is a database's file."""
     if "://" in source:
-        return _from_database(source, table, folder)
-    if table:
-        raise ConfigError("--table goes with a database URL. For a sheet of a workbook, use --sheet.")
-    exports = sorted(find_exports(source, Path.cwd()), key=lambda export: (export.modified, export.path), reverse=True)
-    parts: list[pd.DataFrame] = []
-    for export in exports:
-        with export.opened((), encoding, sheet) as opened:
-            names = {name.strip(): name for name in opened.header if name.strip()}
-            parts += _frames(data_rows(opened, names), ROWS - sum(map(len, parts))) if names else []
-        if sum(map(len, parts)) >= ROWS:
-            break
-    place = {"files": _relative(Path(source), folder), "encoding": encoding, "sheet": sheet}
-    # Exports may overlap, which would make serial numbers seem to repeat.
-    rows = _joined(parts, source).drop_duplicates(ignore_index=True) if len(exports) > 1 else _joined(parts, source)
-    return SourceSample(rows, {key: value for key, value in place.items() if value})
+        return source
+    backend = _DATABASE_FILES.get(Path(source).suffix.lower())
+    return f"{backend}:///{source}" if backend else None
 
 
-def _from_database(address: str, table: str | None, folder: Path) -> SourceSample:
+def sample_tables(address: str, tables: Sequence[str], folder: Path) -> list[SourceSample]:
+    """A sample of the named tables, or else of the likeliest, and of those that may hold reviews."""
     url = database_url(expand(address), Path.cwd(), "source.url")
     with connect(url, _PATIENCE) as connection:
         try:
-            table, *rivals = [table] if table else _likely_tables(connection)
-            rows = _joined(_frames(_both_ends(connection, table), ROWS), f"the table '{table}'")
+            likely, reviews = _likely_tables(connection)
+            if not (named := list(tables) or likely):
+                raise ConfigError(
+                    "The database shows this user no table. Name one with --table, like --table mes.inspections."
+                )
+            found = {table: frames(_both_ends(connection, table), ROWS) for table in dict.fromkeys(named + reviews)}
         except sa.exc.SQLAlchemyError as error:
             raise SourceUnavailable(f"Reading the source failed: {first_line(error)}. Check the address.") from None
     if path := database_file(url):
         given = Path(parse_url(address, "source.url").database or "")
-        address = f"{url.drivername}:///{_relative(path if given.is_absolute() else given, folder)}"
+        address = f"{url.drivername}:///{relative(path if given.is_absolute() else given, folder)}"
     address, variables = _without_secrets(address)
-    return SourceSample(rows, {"url": address, "table": table}, rivals, variables)
+    filled = {table: pd.concat(parts).fillna("") for table, parts in found.items() if sum(map(len, parts))}
+    return [
+        SourceSample(table, rows.set_axis([table] * len(rows)), place, variables=variables, named=table in named)
+        for table, rows in filled.items()
+        if (place := {"url": address, "table": table})
+    ]
 
 
-def _likely_tables(connection: sa.Connection) -> list[str]:
-    """The best fit by its columns' names, and those that come close."""
+def _likely_tables(connection: sa.Connection) -> tuple[list[str], list[str]]:
+    """The tables likeliest to hold inspections, and those likeliest to hold reviews, going by names."""
     names = table_names(connection)
     if connection.dialect.name in ("postgresql", "mssql"):
         catalog = sa.inspect(connection)
         for schema in set(catalog.get_schema_names()) - {catalog.default_schema_name, *_SYSTEM_SCHEMAS}:
             names += [f"{schema}.{name}" for name in table_names(connection, schema)]
-    fits = {}
-    for name in sorted(names, key=lambda name: (-table_fit(name, []), name))[:_TABLES]:
+    fits, review_fits = {}, {}
+    for name in sorted(names, key=lambda name: (-table_fit(name, []), -review_fit(name, []), name))[:_TABLES]:
         # A table that this user may not read is no candidate.
         with suppress(ConfigError):
             columns = column_names(connection, name)
-            has_rows = connection.scalar(sa.select(sa.literal_column("1")).select_from(sql.table_named(name)).limit(1))
-            fits[name] = table_fit(name, columns) * (1 if has_rows else 0.1)
-    if not fits:
-        raise ConfigError("The database shows this user no table. Name one with --table, like --table mes.inspections.")
-    ranked = sorted(fits, key=lambda name: (-fits[name], len(name)))
-    return [name for name in ranked if fits[name] >= 0.7 * fits[ranked[0]]][:6]
+            fits[name], review_fits[name] = table_fit(name, columns), review_fit(name, columns)
+
+    def best(fits: dict[str, float]) -> list[str]:
+        ranked = sorted(fits, key=lambda name: (-fits[name], len(name)))
+        one_row: sa.Select[Any] = sa.select(sa.literal_column("1")).limit(1)
+        filled = (name for name in ranked if connection.scalars(one_row.select_from(sql.table_named(name))).all())
+        return list(islice(filled, _SAMPLED_TABLES))
+
+    return best(fits) or list(fits)[:1], best({name: fit for name, fit in review_fits.items() if fit > 0})
 
 
 def _both_ends(connection: sa.Connection, table: str) -> list[pa.RecordBatch]:
@@ -131,27 +146,21 @@ def _cheap_order(connection: sa.Connection, table: str) -> sa.ColumnElement[Any]
     return sa.literal_column("rowid") if indexed is not None and connection.dialect.name == "sqlite" else None
 
 
-def _frames(chunks: Iterable[pa.RecordBatch], most: int) -> list[pd.DataFrame]:
-    frames = []
+def frames(chunks: Iterable[pa.RecordBatch], most: int) -> list[pd.DataFrame]:
+    parts = []
     for rows in chunks:
         texts = {}
         for name, column in zip(rows.schema.names, rows[:most].columns, strict=True):
             # Lists and images in a Parquet file have no text.
             with suppress(pa.ArrowException):
                 texts[name] = trimmed(as_text(column))
-        frames.append(pa.table(texts).to_pandas())
+        parts.append(pa.table(texts).to_pandas())
         if (most := most - rows.num_rows) <= 0:
             break
-    return frames
+    return parts
 
 
-def _joined(parts: list[pd.DataFrame], where: str) -> pd.DataFrame:
-    if not (parts := [part for part in parts if len(part)]):
-        raise ConfigError(f"There are no rows in {where} to guess from. Name one that holds inspection results.")
-    return pd.concat(parts, ignore_index=True)[list(parts[0].columns)].fillna("")
-
-
-def _relative(path: Path, folder: Path) -> str:
+def relative(path: Path, folder: Path) -> str:
     """The path relative to `folder` if it lies inside, so that it moves with the config, and otherwise in full."""
     whole = Path(os.path.normpath(Path.cwd() / os.path.expanduser(path)))  # noqa: PTH111
     inside = whole.is_relative_to(folder)

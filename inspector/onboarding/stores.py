@@ -3,21 +3,31 @@
 import os
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import sqlalchemy as sa
 
 from inspector.config import Config
 from inspector.core.errors import InspectorError, first_line
 from inspector.core.urls import database_file
-from inspector.history.database import history_url, stored_revision
-from inspector.history.schema import REVISION
+from inspector.history.database import history_url, migrations_for, stored_revision
+from inspector.history.schema import REVISION, scores, shift_metrics
 from inspector.onboarding.trial import RawRows
 from inspector.source import sql
 from inspector.source.column_map import CLOCK, match_fields, plain_name
 from inspector.source.plant_database import WITH_INDEXES, Database, column_names, connect, example_of, indexed_columns
 
 
-def history_state(config: Config) -> str:
+@dataclass(frozen=True)
+class HistoryState:
+    words: str
+    is_empty: bool = True
+    # The names of the lines that it holds.
+    lines: frozenset[str] = frozenset()
+
+
+def history_state(config: Config) -> HistoryState:
+    """Raises what a run would raise on opening the history."""
     url = history_url(config)
     path = database_file(url)
     for place, key in ((path, "history"), (config.report_folder, "reports.folder")):
@@ -25,14 +35,17 @@ def history_state(config: Config) -> str:
         if nearest and not (os.access(nearest, os.W_OK) and (nearest.is_dir() or nearest == path)):
             raise InspectorError(f"`{key}`: cannot write to {nearest}. Name another place, or change its permissions.")
     if path and not path.exists():
-        return f"There is none yet. The first run makes {path}."
+        return HistoryState(f"There is none yet. The first run makes {path}.")
     try:
         with connect(url, key="history") as connection:
-            revision = stored_revision(connection)
+            if (revision := stored_revision(connection)) not in (None, REVISION):
+                migrations_for(connection)
+            named = sa.union(*(sa.select(table.c.line) for table in (scores, shift_metrics)))
+            lines = frozenset(connection.scalars(named) if revision else ())
     except sa.exc.SQLAlchemyError as error:
         raise InspectorError(f"The history cannot be read: {first_line(error)}. Check `history`.") from None
     state = {None: "is empty so far", REVISION: "is up to date"}.get(revision, "will be upgraded by the next run")
-    return f"{path or f'The database {url.database}'} {state}."
+    return HistoryState(f"{path or f'The database {url.database}'} {state}.", revision is None, lines)
 
 
 def index_advice(config: Config, raw: RawRows) -> Iterator[str]:

@@ -110,3 +110,67 @@ def test_a_source_that_is_not_there_leaves_nothing_behind(plant):
     for name in ("none.csv", "none.db"):
         assert name in plant.cli("init", plant.folder / name, expect=2).stderr
     assert not list(plant.folder.iterdir())
+
+
+def live(plant):
+    """The lines of the config that are switched on, without their comments."""
+    lines = (line.partition("#")[0].strip() for line in plant.config_path.read_text("utf-8").splitlines())
+    return list(filter(None, lines))
+
+
+@pytest.mark.parametrize("share", [0.6, 0.75, 0.95])
+def test_where_defects_are_the_majority_neither_labels_nor_score_are_turned_round(plant, share):
+    label = (np.arange(len(ROWS)) % 20 < 20 * share).astype(int)
+    initialised(plant, exported(plant, ROWS[["time"]].assign(label=label, score=15 + 25 * label + ROWS.index % 7)))
+    assert "set `threshold`" in plant.run(now=NOW, expect=2).stderr
+    edited(plant, {r"# threshold: \d+": "threshold: 30", r"# truth: \{.*?\}": "truth: {defect: [1], good: [0]}"}).run(
+        now=NOW
+    )
+    assert (plant.total()["tp"], plant.total()["fn"]) == (label.sum(), 0)
+
+
+@pytest.mark.parametrize("words", [("1", "0"), ("A", "B")], ids="/".join)
+def test_words_that_only_their_frequency_explains_are_a_question(plant, words):
+    mostly_defects = np.where(ROWS.index % 10 > 0, *words)
+    score = (mostly_defects == words[0]) + ROWS["score"] / 2
+    initialised(plant, exported(plant, ROWS.assign(verdict=mostly_defects, truth=mostly_defects, score=score)))
+    assert "higher_score_is: good" not in live(plant)
+    assert "`source.values`" in plant.run(now=NOW, expect=2).stderr
+
+
+@pytest.mark.parametrize(
+    "names",
+    [("PCBResultBefore", "PCBResultAfter"), ("result_before_review", "result_after_review"), ("최초판정", "최종판정")],
+    ids="/".join,
+)
+def test_results_before_and_after_review_are_verdict_and_truth(plant, names):
+    before = np.where(ROWS["verdict"] == "NG", 13, 11)
+    after = np.where(before == 11, 11, np.where(ROWS["truth"] == "NG", 13, 12))
+    board = np.where(ROWS.index % 4, "BRD-A", "BRD-B")
+    rows = ROWS[["time"]].assign(PCBModel=board, **{names[1]: after, names[0]: before})
+    initialised(plant, exported(plant, rows))
+    assert {f"verdict: {names[0]}", f"truth: {names[1]}", "product: PCBModel"} <= set(live(plant))
+    assert "`source.values`" in plant.run(now=NOW, expect=2).stderr
+
+
+def test_two_results_that_nothing_tells_apart_are_a_question(plant):
+    rows = ROWS[["time"]].assign(result_a=ROWS["truth"].fillna("OK"), result_b=ROWS["verdict"])
+    assert "`verdict`" in initialised(plant, exported(plant, rows)).run(now=NOW, expect=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "filled_by", "otherwise", "is_taken"),
+    [
+        ("defect_code", "truth", "", True),
+        ("defect_code", "truth", "NONE", True),
+        ("defect_code", "verdict", "", False),
+        ("defect_code", "verdict", "OK", False),
+        ("ng_type", "verdict", "0", False),
+        ("pred_defect_type", "verdict", "", False),
+    ],
+)
+def test_the_models_own_code_is_not_taken_for_the_defect_type(plant, name, filled_by, otherwise, is_taken):
+    rows = simulate(recall=0.5).drop(columns="actual")
+    codes = np.where(rows[filled_by] == "NG", np.where(rows.index % 2, "dent", "pore"), otherwise)
+    initialised(plant, exported(plant, rows.assign(**{name: codes})))
+    assert (f"defect_type: {name}" in live(plant)) == is_taken
