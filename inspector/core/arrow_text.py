@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
+from uuid import UUID
 
 import numpy as np
 import pandas as pd
@@ -33,6 +34,10 @@ def as_text(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     """Any column as text, with NULL as the empty text."""
     if isinstance(column, pa.ChunkedArray):
         column = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+    if column.type in (pa.uuid(), pa.binary(16)):
+        column = pa.array(
+            [cell and str(UUID(bytes=cell)) for cell in column.cast(pa.binary(16)).to_pylist()], pa.string()
+        )
     text = column.cast(pa.string())
     return text.fill_null("") if text.null_count else text
 

@@ -24,6 +24,13 @@ def wanted_fields(source: Source) -> dict[str, str]:
     return mapped | breakdowns | left_out
 
 
+def own_words(source: Source) -> list[str]:
+    """The values that the config expects to find in the source."""
+    classes = (source.values.verdict, source.values.truth)
+    lists = [*source.exclude.values(), *source.shadow.values(), *(w.defect + w.good + w.unknown for w in classes)]
+    return [word for listed in lists for word in listed]
+
+
 def plain_name(name: str) -> str:
     """One spelling for a name, whatever its case and spacing, and however a Mac has composed its letters."""
     return " ".join(unicodedata.normalize("NFKC", name).replace("\ufeff", "").replace("\u200b", "").casefold().split())
@@ -31,7 +38,7 @@ def plain_name(name: str) -> str:
 
 def match_fields(fields: Mapping[str, str], present: Sequence[str], where: str) -> dict[str, str]:
     """As `match_columns`, with CLOCK added if `time` names two columns. Pass the rows through `with_whole_time`."""
-    day, plus, clock = fields["time"].partition("+")
+    day, plus, clock = fields.get("time", "").partition("+")
     if plus and plain_name(fields["time"]) not in map(plain_name, present):
         fields = {**fields, "time": day.strip(), CLOCK: clock.strip()}
     return match_columns(fields, present, where)

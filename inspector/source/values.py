@@ -21,6 +21,8 @@ USUAL_WORDS = {
     **dict.fromkeys(("ng", "n/g", "nok", "not ok", "nio", "fail", "failed", "reject", "rejected", "bad"), DEFECT),
     **dict.fromkeys(("defect", "defective", "불량", "불량품", "불합격", "부적합"), DEFECT),
     **dict.fromkeys(("ok", "io", "pass", "passed", "accept", "accepted", "good", "양품", "합격", "적합", "정상"), GOOD),
+    **dict.fromkeys(("不合格", "不良", "不良品"), DEFECT),
+    **dict.fromkeys(("合格", "良品"), GOOD),
     # How exports write a missing value. "none" is not here: in a column of defect codes it means good.
     **dict.fromkeys(("", "null", "nan", "n/a", "na", "#n/a", "\\n", "<na>"), UNVERIFIED),
 }

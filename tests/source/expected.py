@@ -1,5 +1,6 @@
 """What a history should say of some rows, counted with pandas alone, and what a reader should make of them."""
 
+from contextlib import contextmanager
 from datetime import UTC, datetime
 
 import pandas as pd
@@ -7,6 +8,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from inspector.config import parse_config
+from inspector.history.database import open_history
 from inspector.intake import guards
 from inspector.intake.pull import pull
 from inspector.shifts import calendar_of
@@ -44,13 +46,13 @@ def assert_reads_as(plant, rows):
     This skips the history and the commands, and is many times quicker than a run with `assert_holds`.
     """
     config, now = plant.config, datetime.fromisoformat(NOW).replace(tzinfo=UTC)
-    with pull(reader_for(config), config, calendar_of(config), now) as found:
-        guards.check_retests(config.source, found.census)
-        guards.check_reading(config.source, found.census, found.clues)
+    with _pulled(reader_for(config), config, calendar_of(config), now) as found:
+        guards.check_repeats(found.census)
+        guards.check_reading(config, found.census, found.clues)
     columns = {name: name for name in FIELDS if name != "unit" or config.source.columns.unit}
     usual = {"timezone": "Asia/Seoul", "shifts": SHIFTS, "source": {"files": "*", "columns": columns}}
     config = parse_config(usual, plant.folder)
-    with pull(Frame(rows), config, calendar_of(config), now) as expected:
+    with _pulled(Frame(rows), config, calendar_of(config), now) as expected:
         assert not found.census.aside
         assert found.census.days == expected.census.days
         assert all(found.digest(day) == expected.digest(day) != "" for day in expected.census.days)
@@ -61,3 +63,12 @@ def with_files(plant, files="exports", **source):
     (plant.folder / "exports").mkdir(parents=True, exist_ok=True)
     columns = {name: name for name in FIELDS} | source.pop("columns", {})
     return plant.configure(source={"url": None, "table": None, "files": files, "columns": columns, **source})
+
+
+@contextmanager
+def _pulled(reader, config, calendar, now):
+    with (
+        open_history(config.with_history_in_memory(), create=True) as history,
+        pull(history, reader, config, calendar, now) as found,
+    ):
+        yield found

@@ -2,16 +2,21 @@
 
 import gzip
 import os
+import uuid
 
 import openpyxl
 import pandas as pd
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pyarrow import parquet
 
 from inspector.core.errors import InspectorError
 from inspector.source.files import delimited
 from inspector.source.files.export import Export
+from inspector.source.frame import Frame
+from inspector.source.request import ReadRequest
 from tests.source.expected import FIELDS, NOW, assert_holds, assert_reads_as, usual_rows, with_files
 
 ROWS = usual_rows()
@@ -43,6 +48,19 @@ SAVED = {
     "header in capitals": HEADER.upper().replace(",", " ,") + "".join(BODY),
     "index column": ROWS.to_csv(),
     "line break in a note": ROWS.assign(note='see "A",\nthen B').to_csv(index=False),
+    "dashes under the header": HEADER + ",".join(["-----"] * 7) + "\n" + "".join(BODY),
+    "units and types under the header": HEADER
+    + ",,,yyyy-mm-dd,0-1,OK/NG,OK/NG\n"
+    + "text,text,text,datetime2(3),real,text,text\n"
+    + "".join(BODY),
+    "a later header in another order": ROWS[:99].to_csv(index=False) + ROWS[99:].iloc[:, ::-1].to_csv(index=False),
+    "a later header with fewer columns": ROWS[:99].assign(tool="OK").iloc[:, ::-1].to_csv(index=False)
+    + ROWS[99:].to_csv(index=False),
+    "a later header with more columns": ROWS[:99].to_csv(index=False)
+    + "\n"
+    + ROWS[99:].to_csv().upper().replace("NAN", ""),
+    "spaces and quoted times": ROWS.to_csv(index=False, sep=" "),
+    "aligned columns": ROWS.to_string(index=False),
     "inch mark in a note": CLEAN.replace("\n", ',5" disc\n'),
 }
 
@@ -80,7 +98,18 @@ def test_a_run_stores_that_result_and_opens_no_data_alert(plant, way):
     assert "data" not in [alert["kind"] for alert in plant.alerts("--all")]
 
 
-@pytest.mark.parametrize("way", ["clean", "utf-16", "cp949", "comma after each row", "line break in a note"])
+@pytest.mark.parametrize(
+    "way",
+    [
+        "clean",
+        "utf-16",
+        "cp949",
+        "comma after each row",
+        "line break in a note",
+        "total",
+        *(way for way in SAVED if "later" in way),
+    ],
+)
 def test_the_edges_of_blocks_change_nothing(plant, way, monkeypatch):
     monkeypatch.setattr(delimited, "BLOCK_BYTES", 2000)
     assert_reads_as(saved(plant, SAVED[way]), ROWS)
@@ -143,6 +172,11 @@ REFUSED = {
     "Put quotes around a value": CLEAN.replace(",0.", ",0,"),
     "takes in the rows below it": HEADER + "".join(BODY[:9]) + BODY[9].replace(",L1-", ',"L1-') + "".join(BODY[10:]),
     "rounded the unit '1.23457E+18'": ROWS.assign(unit="1.23457E+18").to_csv(index=False),
+    "it has no header": "".join(BODY),
+    "its header changes further down": CLEAN + ROWS.rename(columns={"truth": "finding"}).to_csv(index=False),
+    "parted by spaces": ROWS.assign(batch=ROWS["batch"].mask(ROWS.index == 9, "")).to_string(index=False),
+    "spreadsheet error #VALUE!": ROWS.assign(line=ROWS["line"].mask(ROWS.index == 9, "#VALUE!")).to_csv(index=False),
+    "Name the right one in `source.encoding`": CLEAN.replace("2호기", "正常").replace("L1", "异常").encode("gbk"),
     "has no column 'truth'": ROWS.drop(columns="truth").to_csv(index=False),
     "2 columns named 'truth'": pd.concat([ROWS, ROWS["verdict"].rename("truth")], axis=1).to_csv(index=False),
 }
@@ -184,3 +218,77 @@ def test_garbage_gets_a_message_that_names_the_file_or_gives_rows(tmp_path, piec
         assert os.fspath(path) in str(error)
     else:
         assert all(chunk.schema.names == list(FIELDS) for chunk in chunks)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.xls", SAVED["unicode text"]),
+        ("a.xls", "<html><table><tr><td colspan=7>March</table>" + ROWS.to_html(index=False)),
+        ("A.CSV.GZ", gzip.compress(CLEAN.encode())),
+    ],
+    ids=["text", "html", "gzip"],
+)
+def test_a_file_is_read_as_what_it_is_whatever_its_name(plant, name, content):
+    assert_reads_as(saved(plant, content, name, files="exports/*" + name[1:].lower()), ROWS)
+
+
+@pytest.mark.parametrize("encoding", ["gbk", "cp932", "cp950"])
+@pytest.mark.parametrize(("good", "bad"), [("合格", "不合格"), ("良品", "不良品"), ("OK", "不良"), ("良", "否")])
+def test_a_file_with_few_words_is_read_in_the_encoding_that_gives_them(plant, encoding, good, bad):
+    rows, words = usual_rows(lines=("L1",)), {"good": [good], "defect": [bad]}
+    content = rows.replace({"OK": good, "NG": bad}).to_csv(index=False).encode(encoding)
+    assert_reads_as(saved(plant, content, values={"verdict": words, "truth": words}), rows)
+
+
+def test_a_first_unit_without_a_time_is_not_taken_for_a_row_of_units(tmp_path):
+    (path := tmp_path / "a.csv").write_text(ROWS.assign(time=ROWS["time"].mask(ROWS.index == 0)).to_csv(index=False))
+    assert sum(map(len, Export.at(path).read({name: name for name in FIELDS}, None, None))) == len(ROWS)
+
+
+def test_a_file_of_results_needs_no_time_or_verdict(tmp_path):
+    (path := tmp_path / "a.csv").write_text("sn,found\n--,--\nvarchar(9),text\nA,NG\nfound,sn\nOK,B\n")
+    rows = pa.Table.from_batches(Export.at(path).read({"unit": "sn", "truth": "found"}, None, None))
+    assert rows.to_pydict() == {"unit": ["A", "B"], "truth": ["NG", "OK"]}
+
+
+def test_a_workbook_may_change_its_header_and_a_failed_lookup_is_no_result(plant):
+    rows = usual_rows(audit=0.5)
+    shown = rows.fillna({"truth": "#N/A"})
+    saved_book(plant, cells(shown[:99]) + cells(shown[99:].iloc[:, ::-1]))
+    assert_reads_as(plant, rows)
+
+
+def test_an_error_cell_in_a_workbook_is_named(plant):
+    saved_book(plant, cells(ROWS.assign(truth=ROWS["truth"].mask(ROWS.index == 9, "#REF!"))))
+    assert "'truth' holds the spreadsheet error #REF!" in plant.run(now=NOW, expect=2).stderr
+
+
+@pytest.mark.parametrize("written", ["%d/%m/%Y %H:%M", "%m-%d-%Y %H:%M"])
+def test_dates_that_a_spreadsheet_half_swapped_are_named(plant, written):
+    rows = usual_rows(start="2026-03-12 06:00")
+    shown = [f"{at:{written}}" if at.day > 12 else at.replace(month=at.day, day=at.month) for at in rows["time"]]
+    saved_book(plant, cells(rows.assign(time=shown)))
+    assert "swapped day and month" in plant.run(now=NOW, expect=2).stderr
+
+
+@pytest.mark.parametrize("writer", ["spark", "arrow with a zone", "arrow without"])
+def test_int96_times_are_instants_unless_the_writer_kept_clock_time(plant, writer):
+    times = ROWS["time"] if writer == "arrow without" else ROWS["time"].dt.tz_localize("Asia/Seoul")
+    table, path = pa.table(ROWS.assign(time=times)), with_files(plant).folder / "exports/a.parquet"
+    parquet.write_table(table, path, use_deprecated_int96_timestamps=True, store_schema=writer != "spark")
+    assert_reads_as(plant, ROWS)
+
+
+@pytest.mark.parametrize("kind", [pa.uuid(), pa.binary(16)], ids=str)
+def test_a_uuid_column_is_read_as_its_usual_text(plant, kind):
+    ids = [uuid.UUID(int=2**127 + number) for number in range(len(ROWS))]
+    table = pa.table(ROWS.drop(columns="unit")).append_column("unit", pa.array([one.bytes for one in ids], kind))
+    parquet.write_table(table, with_files(plant).folder / "exports/a.parquet")
+    assert_reads_as(plant, ROWS.assign(unit=list(map(str, ids))))
+
+
+def test_a_dataframe_may_hold_the_date_and_the_time_apart():
+    rows = pd.DataFrame({"d": ROWS["time"].dt.normalize(), "t": ROWS["time"].dt.time})
+    (found,) = Frame(rows).read(ReadRequest({"time": "d + t"}))
+    assert pd.to_datetime(found["time"].to_pylist()).tolist() == ROWS["time"].tolist()

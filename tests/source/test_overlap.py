@@ -8,8 +8,7 @@ import pandas as pd
 import pytest
 
 from inspector.intake import plan
-from inspector.source import files
-from inspector.source.files import survey
+from inspector.source.files import merge, survey
 from tests.source.expected import NOW, assert_holds, assert_reads_as, usual_rows, with_files
 
 ROWS = usual_rows(days=6)
@@ -29,7 +28,7 @@ def export(plant, name, rows, hours_ago=0, **options):
 
 @pytest.mark.parametrize("copied_together", [False, True])
 def test_rolling_exports_count_each_unit_once_with_its_latest_truth(plant, copied_together, monkeypatch):
-    monkeypatch.setattr(files, "HELD_BYTES", 10**6 * copied_together)
+    monkeypatch.setattr(merge, "HELD_BYTES", 10**6 * copied_together)
     for last in range(6):
         known = ROWS.assign(truth=ROWS["truth"].where((last > DAY) | (last == 5)))
         export(plant, f"week {9 - last}", known[DAY.between(last - 2, last)], 0 if copied_together else 9 - last)

@@ -3,29 +3,32 @@
 import csv
 import glob
 import os
+import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from inspector.core import limits
-from inspector.core.arrow_text import as_text, trimmed
+from inspector.core.arrow_text import as_text
 from inspector.core.errors import ConfigError, InspectorError, SourceUnavailable, first_line
 from inspector.source.column_map import match_fields, setting_of, with_whole_time
-from inspector.source.files import workbook
+from inspector.source.files import parquet, workbook
+from inspector.source.files.decoration import without_decoration
 from inspector.source.files.delimited import open_delimited
-from inspector.source.files.table import Sheet, Unreadable
+from inspector.source.files.table import Sheet, Unreadable, refuse_without_header, text_bytes
 
-PARQUET = (".parquet", ".pq")
-SUFFIXES = (".csv", ".tsv", ".txt", ".gz", *PARQUET, *workbook.SUFFIXES)
+SUFFIXES = (".csv", ".tsv", ".txt", ".gz", *parquet.SUFFIXES, *workbook.SUFFIXES)
 # Office's and LibreOffice's lock files, and hidden files.
 _NOT_DATA = ("~$", ".")
-_FOOTER_ROWS = 10
-_TOTAL = r"(?i)total|sum|count|average|합계|총계|소계|평균"
+# Not #N/A, which is how a lookup says that a unit has no result yet.
+_ERROR = (
+    r"^\s*(#(REF|VALUE|DIV/0|NUM|NULL|SPILL|CALC|FIELD|BLOCKED|CONNECT|BUSY|UNKNOWN|PYTHON)!|#NAME\?|#GETTING_DATA)\s*$"
+)
+_ENDING = re.compile(r"(\.[a-z]+)+$", re.IGNORECASE)
 _ROUNDED = r"^\d(\.\d+)?[eE]\+[1-3]\d$"
 
 
@@ -45,24 +48,41 @@ class Export:
 
     @contextmanager
     def opened(
-        self, wanted: Collection[str] = (), encoding: str | None = None, sheet: str | None = None
+        self,
+        wanted: Collection[str] = (),
+        encoding: str | None = None,
+        sheet: str | None = None,
+        words: Collection[str] = (),
     ) -> Iterator[Sheet]:
+        """The table in the file. `wanted` are columns that it should have, and `words` values that it may."""
         suffix = self.path.suffix.lower()
         most = limits.WORKBOOK_BYTES if suffix in workbook.SUFFIXES else limits.FILE_BYTES
         with _named(self.path):
             if self.size > most:
                 raise Unreadable(f"it is over the limit of {most // 10**6:,} MB. Export shorter periods, as CSV.")
-            if suffix in workbook.SUFFIXES:
-                yield workbook.open_workbook(self.path, wanted, sheet)
+            if suffix in parquet.SUFFIXES:
+                table = parquet.open_parquet(self.path)
+            elif suffix in workbook.SUFFIXES and not workbook.is_text(self.path):
+                table = workbook.open_workbook(self.path, wanted, sheet)
             else:
-                yield _open_parquet(self.path) if suffix in PARQUET else open_delimited(self.path, wanted, encoding)
+                table = open_delimited(self.path, wanted, encoding, words)
+            if table.for_people:
+                refuse_without_header(table.header, wanted)
+            yield table
 
-    def read(self, fields: Mapping[str, str], encoding: str | None, sheet: str | None) -> Iterator[pa.RecordBatch]:
-        with self.opened(fields.values(), encoding, sheet) as table:
+    def read(
+        self, fields: Mapping[str, str], encoding: str | None, sheet: str | None, words: Collection[str] = ()
+    ) -> Iterator[pa.RecordBatch]:
+        parts = [part.strip() for part in fields.get("time", "").split("+") if part.strip()]
+        with self.opened({*fields.values(), *parts}, encoding, sheet, words) as table:
             if not any(map(str.strip, table.header)):
                 return
             names = match_fields(fields, table.header, f"the file {self.path}")
             for rows in data_rows(table, names):
+                if table.for_people:
+                    _refuse_errors(rows, names)
+                if table.encodings:
+                    _refuse_garbled(rows, table.encodings)
                 _refuse_rounded(rows)
                 yield with_whole_time(rows)
 
@@ -77,9 +97,8 @@ def find_exports(pattern: str, folder: Path) -> list[Export]:
         return [Export.at(named)]
     else:
         # To Windows, where most exports come from, .CSV and .csv are the same.
-        stem, dot, suffix = os.path.expanduser(pattern).rpartition(".")  # noqa: PTH111
-        any_case = "".join(f"[{letter.lower()}{letter.upper()}]" for letter in suffix) if suffix.isalpha() else suffix
-        paths = [folder / name for name in glob.glob(stem + dot + any_case, root_dir=folder, recursive=True)]  # noqa: PTH207
+        any_case = _ENDING.sub(lambda ending: re.sub(r"\w", _either_case, ending[0]), os.path.expanduser(pattern))  # noqa: PTH111
+        paths = [folder / name for name in glob.glob(any_case, root_dir=folder, recursive=True)]  # noqa: PTH207
     paths = [path for path in paths if not path.name.startswith(_NOT_DATA) and not path.is_dir()]
     if len(paths) > limits.FILES:
         raise ConfigError(
@@ -94,53 +113,21 @@ def find_exports(pattern: str, folder: Path) -> list[Export]:
     return [Export.at(path) for path in sorted(paths)]
 
 
+def _either_case(letter: re.Match[str]) -> str:
+    return f"[{letter[0].lower()}{letter[0].upper()}]"
+
+
 def data_rows(table: Sheet, names: Mapping[str, str]) -> Iterator[pa.RecordBatch]:
     """The columns in `names`, under its keys, without the rows that are only there for a reader's eye."""
     batches = (rows.rename_columns(list(names)) for rows in table.rows([*map(table.header.index, names.values())]))
-    if not table.for_people:
-        yield from batches
-        return
-    held = None
-    for rows in batches:
-        rows = _without_blanks_and_headers(rows, list(names.values()))
-        if held is not None and rows.num_rows < _FOOTER_ROWS:
-            held = pa.concat_batches([held, rows])
-            continue
-        if held is not None:
-            yield held
-        held = rows
-    if held is not None:
-        yield _without_footer(held)
-
-
-def _without_blanks_and_headers(rows: pa.RecordBatch, header: Sequence[str]) -> pa.RecordBatch:
-    suspects = np.arange(rows.num_rows)
-    for column, name in zip(rows.columns, header, strict=True):
-        cells = pc.utf8_trim(trimmed(column if len(suspects) == len(column) else column.take(suspects)), '"\x1a')
-        suspects = suspects[np.asarray(pc.is_in(cells, pa.array(["", *trimmed(pa.array([name])).to_pylist()])))]
-    return rows.take(np.delete(np.arange(rows.num_rows), suspects)) if len(suspects) else rows
-
-
-def _without_footer(rows: pa.RecordBatch) -> pa.RecordBatch:
-    """Drops totals and notes at the end: rows with no date and no word for verdict or truth, or with one cell only."""
-    tail = rows[max(rows.num_rows - _FOOTER_ROWS, 0) :]
-    filled = sum(np.asarray(pc.not_equal(trimmed(column), "")).astype(int) for column in tail.columns)
-    is_note = np.asarray(filled) <= 1
-    if "time" in rows.schema.names:
-        dated = np.asarray(pc.match_substring_regex(tail["time"], r"\d{5}|\d\D{1,9}\d+\D{1,3}\d"))
-        # A total holds counts where a unit holds words.
-        outcomes = [tail[name] for name in ("verdict", "truth") if name in rows.schema.names]
-        worded = [np.asarray(pc.match_substring_regex(column, r"\pL|^\s*-?[01]\s*$")) for column in outcomes]
-        is_total = np.asarray(pc.match_substring_regex(tail["time"], _TOTAL))
-        is_note |= ~dated & (is_total | ~np.any(worded, axis=0))
-    return rows[: rows.num_rows - int(np.cumprod(is_note[::-1]).sum())] if rows.num_columns > 1 else rows
+    return without_decoration(batches, list(names.values())) if table.for_people else batches
 
 
 def _refuse_rounded(rows: pa.RecordBatch) -> None:
     """Raises if a spreadsheet has rounded serials or batches, which would merge different ones."""
     for name in {"unit", "batch"} & set(rows.schema.names):
         text = as_text(rows[name])
-        if b"+" in (text.buffers()[2] or pa.py_buffer(b"")).to_pybytes():
+        if b"+" in text_bytes(text):
             for cell in text.filter(pc.match_substring_regex(pc.replace_substring(text, ",", "."), _ROUNDED))[:1]:
                 raise Unreadable(
                     f"a spreadsheet has rounded the {name} '{cell}', and its last digits are lost. "
@@ -148,19 +135,24 @@ def _refuse_rounded(rows: pa.RecordBatch) -> None:
                 )
 
 
-def _open_parquet(path: Path) -> Sheet:
-    from pyarrow import parquet
+def _refuse_errors(rows: pa.RecordBatch, names: Mapping[str, str]) -> None:
+    """Raises at a formula's error, which hides the value. In a score it is only a score that cannot be read."""
+    for name, column in zip(rows.schema.names, rows.columns, strict=True):
+        if name != "score" and b"#" in text_bytes(column):
+            for cell in column.filter(pc.match_substring_regex(column, _ERROR))[:1]:
+                raise Unreadable(
+                    f"the column '{names[name]}' holds the spreadsheet error {cell}, so its value is lost. "
+                    "Mend the formula, or empty those cells."
+                )
 
-    header = parquet.read_schema(path).names
 
-    def rows(places: Sequence[int]) -> Iterator[pa.RecordBatch]:
-        names = [header[place] for place in places]
-        with parquet.ParquetFile(path, pre_buffer=False) as file:
-            for batch in file.iter_batches(columns=list(dict.fromkeys(names))):
-                columns = [c.dictionary_decode() if hasattr(c, "dictionary") else c for c in map(batch.column, names)]
-                yield pa.record_batch(columns, names)
-
-    return Sheet(header, rows, "Parquet", for_people=False)
+def _refuse_garbled(rows: pa.RecordBatch, encodings: Sequence[str]) -> None:
+    for column in rows.columns:
+        for cell in column.filter(pc.invert(pc.string_is_ascii(column)))[:1]:
+            raise Unreadable(
+                f"it could be {' or '.join(encodings)} text, and the first gives '{cell}'. "
+                "Name the right one in `source.encoding`, or save it as CSV UTF-8."
+            )
 
 
 @contextmanager

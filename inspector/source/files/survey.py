@@ -15,7 +15,7 @@ from inspector.core import limits
 from inspector.core.arrow_text import Coded, coded_or_blank
 from inspector.core.codes import UNVERIFIED
 from inspector.source import times
-from inspector.source.column_map import wanted_fields
+from inspector.source.column_map import own_words, wanted_fields
 from inspector.source.files.export import Export
 from inspector.source.values import vocabulary
 
@@ -46,6 +46,9 @@ class Extent:
     def last(self) -> int:
         return max((last for _, last in self.lines.values()), default=0)
 
+    def time_reader(self, config: Config) -> times.TimeReader:
+        return times.TimeReader(config.source_zone, config.source.time_format, self.day_first)
+
     def meets(self, other: "Extent") -> bool:
         """Whether the two overlap on some line, with a minute to spare: a spreadsheet may have dropped the seconds."""
         return any(
@@ -70,7 +73,7 @@ def extents_of(
 
     def numbered() -> Iterator[pa.RecordBatch]:
         for number, export in enumerate(new):
-            for rows in export.read(wanted_fields(source), source.encoding, source.sheet):
+            for rows in export.read(wanted_fields(source), source.encoding, source.sheet, own_words(source)):
                 if rows.num_rows:
                     yield rows.append_column("export", pa.repeat(number, rows.num_rows))
 
