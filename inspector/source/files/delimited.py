@@ -176,7 +176,8 @@ class _Delimited:
         with io.TextIOWrapper(_stream(self.path), self.encoding, newline="") as text:
             lines = islice(text, self.lines_above - 1, None)
             if self.delimiter == " ":
-                rows, misfit = iter(map(self._spaced, lines)), self._refuse_uneven
+                rows: Iterator[list[str]] = map(self._spaced, lines)
+                misfit = self._refuse_uneven
             else:
                 rows, misfit = self._parsed(lines), self._refuse_too_wide
             for batch in batches(islice(filter(None, rows), done, None), self.header, places, self.wanted, misfit):
