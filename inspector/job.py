@@ -14,6 +14,7 @@ from inspector.delivery.outages import PAGES
 from inspector.delivery.outbox import queue_notices
 from inspector.delivery.probe import unknown_lines
 from inspector.history.alerts import load_alerts
+from inspector.history.results import stored_bytes
 from inspector.intake.ingest import Intake, ReadOptions, update_history
 from inspector.intake.pull import Progress
 from inspector.intake.zoned_times import correct_stored_times
@@ -31,6 +32,8 @@ class JobResult:
     # The number of notices that each channel took.
     sent: dict[str, int]
     problems: list[str]
+    # With `truth_from`: the size of the stored results, and of the index of serials.
+    result_bytes: tuple[int, int] | None = None
 
 
 def run_job(
@@ -54,6 +57,7 @@ def run_job(
             judgement, changes = update_alerts(connection, snapshot := Snapshot(connection, config, now))
             queue_notices(connection, config, changes, now)
             unresolved = [alert for alert in load_alerts(connection) if not alert.resolved]
+            sizes = stored_bytes(connection) if config.source.truth_from else None
             for warning in unknown_lines(config, snapshot.lines):
                 log.warning("Warning: %s", warning)
         refresh_shift_metrics(history, config, now)
@@ -67,4 +71,4 @@ def run_job(
                 drawn = draw_dashboard(history, config, now, judgement.recall)
                 dashboard, run.facts["nightly_reports"] = drawn.dashboard, len(drawn.nightly)
         progress("Telling the channels")
-    return JobResult(intake, unresolved, dashboard, run.delivery.sent, run.problems)
+    return JobResult(intake, unresolved, dashboard, run.delivery.sent, run.problems, sizes)

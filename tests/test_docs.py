@@ -94,7 +94,8 @@ def test_the_reference_names_every_setting():
     named = set(re.findall(r"`(\w+)`", (CHECKOUT / "docs/config.md").read_text("utf-8")))
     keys = {
         field.alias or name
-        for part in model.ConfigSection.__subclasses__()
+        for section in model.ConfigSection.__subclasses__()
+        for part in (section, *section.__subclasses__())
         for name, field in part.model_fields.items()
     }
     assert keys <= named

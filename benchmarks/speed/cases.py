@@ -181,6 +181,22 @@ def history_size(bench):
     yield from first_run("batches of 100, scores to 2 decimals", replace(plant, score_decimals=2), bench)
 
 
+def truth_from(bench):
+    """Every unit has a result, which is the most that the join can be asked to do."""
+    plant, source = bench.scaled(TEN_MILLION), bench.new_folder() / "source.db"
+    shutil.copy(bench.source(plant), source)
+    data.add_results(source)
+    timings, configs = {True: [], False: []}, {}
+    for _ in range(bench.repeat):
+        for with_results, own in timings.items():
+            configs[with_results] = data.write_config(plant, f"sqlite:///{source}", bench.new_folder(), with_results)
+            own.append(_run(configs[with_results], plant.days))
+    joined, plain = (_metrics(config, range(plant.days)) for config in configs.values())
+    check_agreement(joined, plain[[*KEYS, "tp", "fp", "fn", "tn", "roc_auc"]], KEYS)
+    size = (configs[True].parent / "history.db").stat().st_size
+    yield table_row("First run, `truth_from`", plant.rows, timings[True], "truth in the table", timings[False], size)
+
+
 def commands(bench):
     plant = bench.scaled(TEN_MILLION)
     config = _first_run(bench, plant, None).config
@@ -254,6 +270,7 @@ CASES = {
     "5m-a-day": five_million_a_day,
     "many-lines": many_lines,
     "history-size": history_size,
+    "truth-from": truth_from,
     "commands": commands,
     "api": api,
     "nannyml": partial(peer, "NannyML"),

@@ -120,6 +120,12 @@ def cached_sqlite(plant, folder):
     return path
 
 
+def add_results(path):
+    """Copy every unit's truth into a table of results, an hour after its inspection."""
+    with closing(sqlite3.connect(path)) as source, source:
+        source.execute("CREATE TABLE results AS SELECT unit, truth, datetime(time, '+1 hour') AS time FROM inspections")
+
+
 def withhold_truth(plant, path):
     """Take the truth from 2% of the units of the last five days, until `pass_a_night`."""
     with closing(sqlite3.connect(path)) as source, source:
@@ -139,7 +145,7 @@ def pass_a_night(plant, path):
     write_sqlite(plant, path, range(plant.days, plant.days + 1))
 
 
-def write_config(plant, url, folder):
+def write_config(plant, url, folder, with_results=False):
     names = ["time", "line", "batch", "unit", "score", "verdict", "truth", "model"]
     columns = {name: name for name in names if name != "batch" or plant.batch_units}
     settings = {
@@ -149,6 +155,9 @@ def write_config(plant, url, folder):
         "truth": {"unverified_passes": "sampled"},
         "history": "sqlite:///history.db",
     }
+    if with_results:
+        apart = {"unit": "unit", "truth": columns.pop("truth"), "changed_at": "time"}
+        settings["source"]["truth_from"] = {"table": "results", "columns": apart}
     folder.mkdir(parents=True, exist_ok=True)
     path = folder / "config.yaml"
     path.write_text(yaml.safe_dump(settings, sort_keys=False), encoding="utf-8")

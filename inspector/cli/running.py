@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from datetime import date
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -95,6 +96,7 @@ def demo(
 def _print_outcome(outcome: "JobResult") -> None:
     """Then fails, if any part of the run did."""
     from inspector.text.formats import count
+    from inspector.text.result_messages import result_lines
 
     intake = outcome.intake
     print(
@@ -103,6 +105,11 @@ def _print_outcome(outcome: "JobResult") -> None:
     )
     for reason, rows in intake.set_aside.items():
         print(f"  Set aside {count(rows, 'row')}: {REASONS[reason]}.")
+    for line in chain.from_iterable(map(result_lines, intake.results)):
+        print(line)
+    if outcome.result_bytes:
+        results, index = (f"{size / 10**6:,.1f} MB" for size in outcome.result_bytes)
+        print(f"The history keeps {results} of results, and {index} for the index of serials (`source.keep_serials`).")
     print("\n".join(map(describe, outcome.unresolved)) or "No alert is open.")
     if outcome.dashboard:
         print(f"Dashboard: {outcome.dashboard}")

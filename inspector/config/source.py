@@ -160,7 +160,8 @@ class Source(Origin):
     def column_for(self, role: str) -> str | None:
         """The plant's name for the first column with this role. Results can bring truth, its source and its type."""
         origins = self.truth_from if role in ("truth", "truth_source", "defect_type") else ()
-        return next(filter(None, (getattr(own.columns, role) for own in (self, *origins))), None)
+        mapped = [self.columns, *(origin.columns for origin in origins)]
+        return next(filter(None, (getattr(columns, role) for columns in mapped)), None)
 
     @property
     def has_several_truths(self) -> bool:

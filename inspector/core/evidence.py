@@ -31,6 +31,11 @@ class CommonEvidence:
         """Whether more defects than usual may have been passed, so that there are units to hold."""
         return False
 
+    @property
+    def may_be_on_any_line(self) -> bool:
+        """Whether the trouble cannot be placed on a line, so that none can be called fine."""
+        return False
+
 
 @dataclass(frozen=True, kw_only=True)
 class RateShift(CommonEvidence):
@@ -205,12 +210,16 @@ class JoinedResults:
 
 @dataclass(frozen=True, kw_only=True)
 class DataProblem(CommonEvidence):
-    cause: SetAsideRows | LostRows | UnfairAudit | UnseenAudit | None = None
+    cause: SetAsideRows | LostRows | UnfairAudit | UnseenAudit | JoinedResults | None = None
     # The rows that it takes in now, and when it was last sent.
     rows: int = 0
     reported_rows: int = 0
     # The words or days that it takes in. One that is new makes an open alert worse.
     names: tuple[str, ...] = ()
+
+    @property
+    def may_be_on_any_line(self) -> bool:
+        return isinstance(self.cause, JoinedResults)
 
 
 Evidence = RecallDrop | RecallBelowTarget | RejectRate | NoData | NoTruth | DataProblem

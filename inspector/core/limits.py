@@ -6,6 +6,8 @@ LINES = 500
 STATIONS = 100
 # Of a model, product, defect type, truth source or breakdown in one production day, and of verdict or truth words.
 VALUES = 2_000
+# Combinations of truth, defect type and truth source among the results of `truth_from`. They must fit 16 bits.
+FINDINGS = 20_000
 BATCHES_A_SHIFT = 100_000
 FILES = 100_000
 FILE_BYTES = 50 * 10**9

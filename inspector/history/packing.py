@@ -34,7 +34,7 @@ def pack_day(parts: Iterable[Tallies]) -> PackedDay:
         scores |= {owner: _compress(values.astype("<f8", copy=False).data) for owner, values in part.scores.items()}
     table = pa.concat_tables(counts).combine_chunks()
     escaped = pa.concat_tables(escapes).sort_by([("time", "ascending"), ("line", "ascending")])
-    tallies = _pack_table(table)
+    tallies = pack_table(table)
     escape_rows = escaped.set_column(0, "time", escaped[0].cast("int64")).to_pydict()
     digest = hashlib.sha256(tallies + repr(escape_rows).encode())
     for packed in scores.values():
@@ -42,7 +42,7 @@ def pack_day(parts: Iterable[Tallies]) -> PackedDay:
     # Whether a defect counts at a station depends on its type.
     typed = ["defect_type"] if has_stations(table) else []
     return PackedDay(
-        tallies, _pack_table(coarser(table, [*SUMMARY_LABELS, *typed])), scores, escaped, digest.hexdigest()
+        tallies, pack_table(coarser(table, [*SUMMARY_LABELS, *typed])), scores, escaped, digest.hexdigest()
     )
 
 
@@ -54,7 +54,7 @@ def unpack_scores(packed: bytes) -> Floats:
     return np.frombuffer(_decompress(packed), "<f8")
 
 
-def _pack_table(table: pa.Table) -> bytes:
+def pack_table(table: pa.Table) -> bytes:
     sink = pa.BufferOutputStream()
     with pa.ipc.new_stream(sink, table.schema) as writer:
         writer.write_table(table)

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from inspector.core.fields import COUNTS, ESTIMATES, INTERVALS, RATES
 
 # The newest migration. Knowing it saves loading Alembic when there is nothing to migrate.
-REVISION = "0002"
+REVISION = "0003"
 
 
 class Instant(sa.TypeDecorator[datetime]):
@@ -98,6 +98,23 @@ set_aside = sa.Table(
     *(sa.Column(name, sa.Text, nullable=False) for name in ("line", "shift", "reason", "value")),
     sa.Column("rows", sa.BigInteger, nullable=False),
     sa.Column("station", sa.Text, nullable=False, server_default=""),
+)
+
+# The results of `truth_from`, a share of the serials in each part.
+results = sa.Table(
+    "results",
+    metadata,
+    sa.Column("part", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("packed", sa.LargeBinary, nullable=False),
+)
+
+# With `truth_from`: the inspections of each recent day, by a number that stands for the serial.
+serials = sa.Table(
+    "serials",
+    metadata,
+    sa.Column("day", sa.Date, primary_key=True),
+    *(sa.Column(name, sa.Text, nullable=False) for name in ("lowest", "highest")),
+    sa.Column("packed", sa.LargeBinary, nullable=False),
 )
 
 

@@ -3,9 +3,11 @@
 import tempfile
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
 from datetime import date, datetime
+from itertools import chain
+from typing import IO
 
 import pandas as pd
 import pyarrow as pa
@@ -14,6 +16,7 @@ import sqlalchemy as sa
 
 from inspector.config import Config
 from inspector.core import limits
+from inspector.core.arrow_text import as_text
 from inspector.core.codes import BREAKDOWN, LABELS, Reason
 from inspector.core.errors import InspectorError
 from inspector.core.evidence import JoinedResults
@@ -24,6 +27,8 @@ from inspector.history.tallies import load_escapes
 from inspector.intake.guards import CodingClues
 from inspector.intake.other_stations import CrossingUnits, rejects_known_from, with_other_rejects
 from inspector.intake.plan import spans_of
+from inspector.intake.results.applying import audit_names
+from inspector.intake.results.join import Join
 from inspector.intake.spool import Spool
 from inspector.metrics.tally import Tallies, tally
 from inspector.shifts import ONE_DAY, Calendar
@@ -45,6 +50,9 @@ class _Tallied:
     clues: list[tuple[str, CodingClues]]
     # The places of the day's CrossingUnits, where there are stations.
     crossing: list[int]
+    # What `truth_from` has added to the day's truth words and labels.
+    result_words: Counter[str]
+    result_labels: int
 
 
 @dataclass
@@ -56,7 +64,10 @@ class Pull:
     spool: Spool
     # The days that were not read: those asked for, less any that a changed result has made due.
     skipped: set[date]
+    join: Join | None = None
     _tallied: dict[date, _Tallied] = field(default_factory=dict)
+    # With `truth_from`: the lines that were known when each day's rows were numbered, which fix their order.
+    _numbered: dict[date, set[str]] = field(default_factory=dict)
 
     @property
     def census(self) -> Census:
@@ -78,35 +89,93 @@ class Pull:
 
     def store_results(self, connection: sa.Connection, states: Mapping[date, DayState]) -> list[JoinedResults]:
         """Keeps the results of `truth_from`, and says what became of them. `states` are those of the stored days."""
-        return []
+        return self.join.store(connection, states) if self.join else []
 
-    def take_in(self, chunks: Iterator[pa.RecordBatch], progress: Progress) -> None:
-        """Tallies a day as soon as the stream has moved past it, while the database is still sending the rest.
-
-        Should more rows of that day follow, it is tallied once more at the end.
-        """
-        waiting: set[date] = set()
-        revisited: set[date] = set()
-        for rows in self.cleaner.clean(chunks):
-            days = self.spool.add(rows)
-            revisited |= days & self._tallied.keys()
-            for day in sorted(waiting - days):
-                self._tally(day)
-            waiting = days - revisited
-            progress(f"Reading the source: {self.spool.sizes.total():,} rows")
-        for day in sorted(waiting | revisited):
-            progress(f"Tallying {day}")
-            self._tally(day)
+    def take_in(self, reader: Reader, progress: Progress) -> None:
+        if self.join:
+            self._read_and_join(self.join, reader, progress)
+        else:
+            self._read(reader, self.skipped, self._tally, progress)
         for day in list(self._tallied):
             if nearby := self._rejects_on_other_days(day):
                 self._tally(day, nearby)
-            self.census.aside.update(self._tallied[day].repeats)
+            tallied = self._tallied[day]
+            self.census.aside.update(tallied.repeats)
+            self.census.words["truth"].update(tallied.result_words)
+            self.census.days[day] += replace(self.census.days[day], rows=0, labels=tallied.result_labels)
+
+    def _read_and_join(self, join: Join, reader: Reader, progress: Progress) -> None:
+        """No day can be tallied until all are read, since a later inspection of a serial may take its result."""
+
+        def number(day: date) -> None:
+            self._numbered[day] = set(self.census.lines)
+            join.add_day(day, self._rows(day))
+
+        def read(skipped: Collection[date]) -> None:
+            self._read(reader, skipped, number, progress)
+            for day in self.census.days.keys() - self._numbered.keys():
+                number(day)
+
+        self.cleaner.on_set_aside = join.note_set_aside
+        with join.reading_results():
+            read(self.skipped)
+        progress("Joining the results")
+        while due := join.resolve(self.census.days, self.skipped):
+            # Every reading brings the rows that have no day, and they count once.
+            for key in [key for key in self.census.aside if key.day is None]:
+                del self.census.aside[key]
+            self.skipped -= due
+            read(self.skipped | self.census.days.keys())
+        join.check_first_run()
+        for day in sorted(self.spool.sizes):
+            progress(f"Tallying {day}")
+            self._tally(day)
+
+    def _read(
+        self, reader: Reader, skipped: Collection[date], take: Callable[[date], None], progress: Progress
+    ) -> None:
+        """Hands `take` each day as soon as the stream has moved past it, while the database is still sending the rest.
+
+        Should more rows of that day follow, it is taken once more at the end.
+        """
+        config, self.cleaner.skipped_days = self.cleaner.config, skipped
+        request = ReadRequest(wanted_fields(config.source), spans_of(skipped, self.cleaner.calendar))
+        taken: set[date] = set()
+        waiting: set[date] = set()
+        revisited: set[date] = set()
+        with open_rows(reader, config, request) as chunks:
+            for rows in self.cleaner.clean(chunks):
+                days = self.spool.add(rows)
+                revisited |= days & taken
+                for day in sorted(waiting - days):
+                    take(day)
+                    taken.add(day)
+                waiting = days - revisited
+                progress(f"Reading the source: {self.spool.sizes.total():,} rows")
+        # Rows of a day that were set aside may have come after those that count.
+        for day in sorted(waiting | revisited | (self.join.stale_days & taken if self.join else set())):
+            progress(f"Tallying {day}")
+            take(day)
+
+    def _rows(self, day: date) -> Iterator[pa.Table]:
+        lines = self._numbered.get(day, self.census.lines)
+        return filter(len, self.spool.rows(day, lines) if self.spool.sizes[day] else ())
 
     def _tally(self, day: date, nearby: Sequence[pd.DataFrame] = ()) -> None:
         config, calendar, aside = self.cleaner.config, self.cleaner.calendar, Census()
-        audit = [name for line in (None, *config.lines) for name in config.truth_for(line).audit or ()]
+        audit, words, labels = audit_names(config), Counter[str](), list[int]()
         clues: list[tuple[str, CodingClues]] = []
         crossing: list[int] = []
+
+        def with_results(join: Join) -> Iterator[pa.Table]:
+            for part in join.labelled(day, self._rows(day)):
+                words.update(part.words)
+                labels.append(part.gained)
+                if len(part.unreadable):
+                    count_aside(
+                        aside, calendar, part.unreadable, Reason.UNKNOWN_TRUTH, as_text(part.unreadable["word"])
+                    )
+                yield part.rows
 
         def tally_part(rows: pa.Table) -> Tallies:
             units, repeats = fold_retests(rows, audit, all_are_retests=config.source.repeats == "retests")
@@ -120,8 +189,11 @@ class Pull:
             clues.extend(CodingClues.by_station(units).items())
             return tallies
 
-        packed = pack_day(map(tally_part, filter(len, self.spool.rows(day, self.census.lines))))
-        self._tallied[day] = _Tallied(self.spool.save(packed), packed.digest, aside.aside, clues, crossing)
+        parts = filter(len, with_results(self.join)) if self.join else self._rows(day)
+        # Unknown words among the results can leave a day with no rows.
+        packed = pack_day(map(tally_part, chain([first], parts))) if (first := next(parts, None)) else None
+        place, digest = self.spool.save(packed), packed.digest if packed else ""
+        self._tallied[day] = _Tallied(place, digest, aside.aside, clues, crossing, words, sum(labels))
 
     def _rejects_on_other_days(self, day: date) -> list[pd.DataFrame]:
         """The rejects of the days before and after, if any of them bears the serial of one of this day's passes."""
@@ -148,12 +220,15 @@ def pull(
     forget_from: date | None = None,
 ) -> Iterator[Pull]:
     """One reading. From the day `forget_from` on, results that their source no longer holds are dropped."""
-    request = ReadRequest(wanted_fields(config.source), spans_of(skipped_days, calendar))
-    with tempfile.TemporaryFile(prefix="inspector-") as file:
-        pulled = Pull(history, Cleaner(config, calendar, now, skipped_days), Spool(file), set(skipped_days))
+    with ExitStack() as files:
+
+        def new_file() -> IO[bytes]:
+            return files.enter_context(tempfile.TemporaryFile(prefix="inspector-"))
+
         try:
-            with open_rows(reader, config, request) as chunks:
-                pulled.take_in(chunks, progress)
+            join = Join(history, config, calendar, now, new_file, forget_from) if config.source.truth_from else None
+            pulled = Pull(history, Cleaner(config, calendar, now), Spool(new_file()), set(skipped_days), join)
+            pulled.take_in(reader, progress)
         except OSError as error:
             raise InspectorError(
                 f"Cannot write to the temporary folder {tempfile.gettempdir()}: {error.strerror}. "

@@ -12,6 +12,7 @@ from inspector.core.codes import FAULTS, INCOMPLETE, REPEATS, Reason
 from inspector.core.evidence import DataProblem, LostRows, SetAsideRows, UnfairAudit, UnseenAudit
 from inspector.core.finding import Finding
 from inspector.history.days import DayState
+from inspector.history.results import load_result_notes
 
 # A problem is sent again once it takes in this many times the rows last reported. A judgement.
 _WORSE = 10
@@ -22,6 +23,7 @@ _EXAMPLES = 6
 def data_findings(snapshot: Snapshot) -> list[Finding]:
     """The problems that the rows have now. The stored alerts say what has been reported of them before."""
     found = [*_set_aside(snapshot), *_held(snapshot), *_unfair_audits(snapshot), *_unseen_audit(snapshot)]
+    found += _unjoined_results(snapshot)
     return [_continued(snapshot, finding) for finding in found]
 
 
@@ -87,6 +89,14 @@ def _unfair_audits(snapshot: Snapshot) -> Iterator[Finding]:
                 snapshot, topic, watched.line, audit.days[0].astype("datetime64[D]").item(), DataProblem(cause=cause)
             )
             yield replace(finding, station=watched.station or None)
+
+
+def _unjoined_results(snapshot: Snapshot) -> Iterator[Finding]:
+    """One finding for each entry of `truth_from` whose recent results leave out a defect, or mostly fail to join."""
+    for entry in load_result_notes(snapshot.connection).recent:
+        if entry.is_trouble and entry.name in snapshot.config.source.results:
+            problem = DataProblem(cause=entry, rows=sum(part.results for part in entry.unjoined))
+            yield _finding(snapshot, f"results {entry.name}", None, None, problem)
 
 
 def _unseen_audit(snapshot: Snapshot) -> Iterator[Finding]:

@@ -1,6 +1,6 @@
 """Turns raw rows into clean ones. Every row is passed on or set aside for a reason, and the census knows which."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 
@@ -39,6 +39,8 @@ class Cleaner:
     now: datetime
     skipped_days: Collection[date] = ()
     census: Census = field(default_factory=Census)
+    # Is shown the located rows that are set aside.
+    on_set_aside: Callable[[pa.RecordBatch], None] | None = None
     time_reader: times.TimeReader = field(init=False)
     _score_reader: ScoreReader = field(init=False)
     _time_examples: dict[Reason, str] = field(default_factory=dict)
@@ -136,6 +138,8 @@ class Cleaner:
                 values = words.values.take(words.codes[found]) if words else None
                 count_aside(self.census, self.calendar, rows.filter(found), reason, values)
                 counted &= ~faulty
+        if self.on_set_aside and not counted.all():
+            self.on_set_aside(rows.filter(~counted))
 
         texts = [name for name in rows.schema.names if name in ("line", *LABELS) or name.startswith(BREAKDOWN)]
         clean = {name: rows[name] for name in ("time", "day", "place")}

@@ -7,6 +7,7 @@ from inspector.core import evidence as ev
 from inspector.core.codes import Bias, Reason
 from inspector.text.formats import count, day_name, listed, place_name
 from inspector.text.labels import REASONS
+from inspector.text.result_messages import unjoined_message
 
 _IF_RETESTS = "If they really are retests, set `source.repeats: retests`."
 FIXES = {
@@ -44,11 +45,18 @@ def data_message(place: str, problem: ev.DataProblem) -> str:
             )
         case ev.UnfairAudit():
             return f"{f'{place} recall' if place else 'Recall'} is withheld: {_why_unfair(cause)}"
+        case ev.UnseenAudit(listed=("",)):
+            return (
+                "No pass was checked in a random audit, so recall cannot be measured. Too many are defects among those "
+                f"of {_quoted(cause.found, 8)}. If one of these is an audit all the same, list it in `truth.audit`."
+            )
         case ev.UnseenAudit():
             return (
                 f"No pass has the truth source {_quoted(cause.listed, 8)} that `truth.audit` names, so recall cannot "
                 f"be measured. Checked passes have: {_quoted(cause.found, 8)}."
             )
+        case ev.JoinedResults():
+            return unjoined_message(cause)
         case None:
             return "The data has a problem."
         case _:

@@ -16,6 +16,7 @@ from inspector.core.alert import Alert
 from inspector.core.arrow_text import coded_or_blank
 from inspector.core.codes import DEFECT, GOOD, NoSerials
 from inspector.core.errors import ConfigError, InspectorError
+from inspector.intake.results.serial_index import with_known_truth
 from inspector.metrics.station_scope import on_plant_scale
 from inspector.shifts import Calendar, to_micros
 from inspector.source.column_map import wanted_fields
@@ -94,6 +95,8 @@ class Containment:
             return pd.DataFrame(columns=[*PLACE, "unit", "time", "score", "truth"])
         units: pd.DataFrame = pa.concat_tables(parts).to_pandas().sort_values(["time", "unit"])
         units = Slice(station=self.station).of(units)
+        if config.source.truth_from:
+            units = with_known_truth(config, units)
         units = units[~units.duplicated(["day", "batch", "unit"]) | (units["unit"] == "")]
         days = pd.to_datetime(units["day"] - datetime(1970, 1, 1).toordinal(), unit="D").astype("datetime64[s]")
         names = {

@@ -171,7 +171,8 @@ class PlantView:
             alerts=[
                 alert
                 for alert in self.unresolved
-                if alert.line == watched.line and (station is None or alert.is_about(watched))
+                if (alert.line == watched.line and (station is None or alert.is_about(watched)))
+                or alert.evidence.may_be_on_any_line
             ],
             missing=set(map(Reason, unread.loc[unread["day"] == unread["day"].max(), "reason"])),
             bias=audit.bias if audit else None,

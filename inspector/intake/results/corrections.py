@@ -1,0 +1,98 @@
+"""Decides what becomes of a stored result that its source no longer holds: it was corrected, or else it stands.
+
+| The source now has, for that serial | The stored result |
+|---|---|
+| Nothing new | Stands |
+| A new result with the same time | Was corrected |
+| Another new result | Was corrected, unless it had gone before, or has gone in a purge |
+
+A purge takes the oldest results, and takes other units' too.
+"""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from inspector.core.arrays import Flags
+from inspector.intake.results.keys import Keys, mixed
+from inspector.intake.results.records import RESULT, Finding, Records, together, where
+from inspector.source.times import BLANK
+
+_NEVER = np.iinfo(np.int64).max
+
+
+class Compared(NamedTuple):
+    # What the source holds, with all that was known of each result.
+    present: Records
+    is_new: Flags
+    missing: Records
+
+
+def compare(stored: Records, read: Records) -> Compared:
+    if not len(stored):
+        return Compared(read, np.ones(len(read), bool), stored)
+    codes, distinct = pd.factorize(np.concatenate([_identity(stored), _identity(read)]))
+    place, is_read = np.full(len(distinct), -1), np.zeros(len(distinct), bool)
+    place[codes[: len(stored)]], is_read[codes[len(stored) :]] = np.arange(len(stored)), True
+    before = place[codes[len(stored) :]]
+    for name in ("seen", "first", "last"):
+        read[name] = np.where(before < 0, read[name], stored[name][before])
+    return Compared(read, before < 0, where(stored, ~is_read[codes[: len(stored)]]))
+
+
+@dataclass
+class Corrections:
+    """Is first shown all results with `survey`, and then says which `stand`."""
+
+    findings: Sequence[Finding]
+    # The entries that the config still has.
+    entries: Collection[str]
+    # The entries that have just lost a result with nothing in its place, and for each entry the oldest that has stayed.
+    _purging: set[int] = field(default_factory=set)
+    _oldest: dict[int, int] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        names = list(self.entries)
+        self._entry = np.array([names.index(one.origin) if one.origin in names else -1 for one in self.findings], int)
+
+    def survey(self, compared: Compared) -> None:
+        present, is_new, missing = compared
+        vanished = missing[~missing["gone"] & ~np.isin(self._units(missing), self._units(where(present, is_new)))]
+        self._purging.update(np.unique(self._entry[vanished["finding"]]).tolist())
+        entries, time = self._entry[present["finding"]], present["time"]
+        for entry in range(len(self.entries)):
+            if len(stayed := time[~is_new & (entries == entry)]):
+                dated = stayed[stayed != BLANK]
+                self._oldest[entry] = min(self._oldest.get(entry, _NEVER), dated.min(initial=_NEVER - 1))
+
+    def standing(self, compared: Compared) -> tuple[Records, Records]:
+        """The results that count from now on, and those that were corrected."""
+        present, is_new, missing = compared
+        if not len(missing):
+            return present, missing
+        new, entry, time = where(present, is_new), self._entry[missing["finding"]], missing["time"]
+        purged = np.zeros(len(missing), bool)
+        for own in self._purging:
+            oldest = self._oldest.get(own, _NEVER)
+            purged |= (entry == own) & ((oldest == _NEVER) | ((time != BLANK) & (time <= oldest)))
+        corrected = np.isin(self._units(missing), self._units(new)) & ~missing["gone"] & ~purged
+        corrected |= np.isin(self._units(missing) ^ mixed(time), self._units(new) ^ mixed(new["time"])) & (
+            time != BLANK
+        )
+        # The results of an entry that was renamed or moved come back under another name.
+        corrected |= (entry < 0) & np.isin(missing["key"] ^ mixed(time), new["key"] ^ mixed(new["time"]))
+        kept = missing[~corrected]
+        kept["gone"] = True
+        return together([present, kept], RESULT), missing[corrected]
+
+    def _units(self, results: Records) -> Keys:
+        return np.asarray(results["key"] + mixed(self._entry[results["finding"]]))
+
+
+def _identity(results: Records) -> Keys:
+    place = results["line"].astype(np.uint64) << np.uint64(32) | results["batch"]
+    said = results["finding"].astype(np.uint64) << np.uint64(16) | results["spelling"]
+    return mixed(mixed(mixed(results["key"] ^ results["time"].astype(np.uint64)) ^ place) ^ said)
