@@ -1,4 +1,4 @@
-"""Puts right what runs with the clock set ahead have left in the history."""
+"""Puts right what runs with a wrong clock have left in the history."""
 
 from datetime import date, datetime, timedelta
 from statistics import median
@@ -71,13 +71,19 @@ def _days_of_strays(connection: sa.Connection, now: datetime, known_strays: int)
 def _mend_alerts(connection: sa.Connection, now: datetime, then: datetime) -> None:
     """Opens again the alerts that the jump ended. Those that it opened are left for the rules to withdraw."""
     alerts = schema.alerts.c
-    state = sa.case((alerts.acknowledged_at.is_(None), State.OPEN.value), else_=State.ACKNOWLEDGED.value)
-    ended = schema.alerts.update().where(alerts.resolved > now, alerts.resolution != Resolution.ACCEPTED)
-    connection.execute(ended.values(state=state, resolved=None, resolution=None))
+    _resume_alerts(connection, alerts.resolved > now)
     found = (alerts.earliest_onset, alerts.onset, alerts.detected, alerts.worsened)
     _date_back(connection, now, then, *found, alerts.opened_at, alerts.acknowledged_at)
     # The later a fix, the longer the hold list.
     _date_back(connection, now, now, alerts.fixed_at)
+
+
+def _resume_alerts(connection: sa.Connection, ended: sa.ColumnElement[bool]) -> None:
+    """Undoes the end of these alerts. If one really is over, the rules end it again."""
+    alerts = schema.alerts.c
+    state = sa.case((alerts.acknowledged_at.is_(None), State.OPEN.value), else_=State.ACKNOWLEDGED.value)
+    chosen = schema.alerts.update().where(ended, alerts.resolution != Resolution.ACCEPTED)
+    connection.execute(chosen.values(state=state, resolved=None, resolution=None))
 
 
 def _date_back(connection: sa.Connection, now: datetime, then: datetime, *columns: sa.Column[datetime]) -> None:
@@ -86,13 +92,15 @@ def _date_back(connection: sa.Connection, now: datetime, then: datetime, *column
 
 
 def mend_clock_behind(connection: sa.Connection) -> None:
-    """If the last run's clock was behind, dates the escapes that it first saw after every report, so one lists them."""
+    """If the last run's clock was behind, resumes the alerts that it ended, and leaves its escapes to be reported."""
     runs, confirmed_at = schema.runs.c, schema.escapes.c.confirmed_at
     last = connection.execute(sa.select(runs.id, runs.started_at).order_by(runs.id.desc()).limit(1)).first()
     if last is None:
         return
     since = sa.select(runs.started_at).where(runs.id < last.id, runs.started_at >= last.started_at)
     later = connection.scalars(since).all()
+    if later and max(later) > last.started_at:
+        _resume_alerts(connection, schema.alerts.c.resolved == last.started_at)
     # What two runs saw at the same time cannot be told apart.
     if later and last.started_at not in later:
         own = schema.escapes.update().where(confirmed_at == last.started_at)

@@ -146,7 +146,9 @@ class Database:
                     return []
                 both = sql.select_rows(rows, [time, instants.in_utc(dialect, time)], [])
                 dated = both.where(time >= instants.bound(dialect, from_micros(EARLIEST))).limit(1)
-                ends = [row for order in (time, time.desc()) for row in connection.execute(dated.order_by(order))]
+                ends: list[Any] = [
+                    row for order in (time, time.desc()) for row in connection.execute(dated.order_by(order))
+                ]
             except sa.exc.SQLAlchemyError as error:
                 raise _reading_failed(error) from None
         right = instants.as_timestamps(to_arrow([utc for _, utc in ends])).to_pylist()

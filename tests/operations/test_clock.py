@@ -100,3 +100,18 @@ def test_a_clock_set_back_destroys_nothing_and_its_escapes_are_still_reported(pl
     work(plant, 6, rows=rows)
     assert [(one["id"], one["state"]) for one in plant.alerts("--all")] == [(1, "acknowledged")]
     assert times_listed(plant) == {1}
+
+
+@pytest.mark.parametrize("clock", [3, -400])
+def test_alerts_go_on_after_a_clock_set_back_to_before_their_trouble(plant, clock):
+    rows = ROWS[ROWS["time"] < night(5).floor("h")]
+    plant.configure(alerts={"recall_target": 0.9})
+    work(plant, 12, rows=rows, report=False)
+    for alert in plant.alerts():
+        plant.cli("ack", alert["id"], "--note", "seen", "--now", night(12))
+    before = [(alert["id"], alert["kind"], "acknowledged") for alert in plant.alerts()]
+    assert "no_data" in [kind for _, kind, _ in before]
+    work(plant, 12, clock=clock, rows=rows, report=False)
+    work(plant, 13, rows=rows, report=False)
+    assert [(alert["id"], alert["kind"], alert["state"]) for alert in plant.alerts("--all")] == before
+    assert plant.total()["units"] == len(rows)
