@@ -160,7 +160,7 @@ def test_a_defect_in_either_place_stands(plant):
 def test_no_line_is_fine_while_a_defect_has_not_joined(plant):
     set_up(plant, with_more("TYPO", "NG", START + DAY)).run()
     with open_snapshot(plant.config, (START + 3 * DAY).tz_localize("Asia/Seoul")) as snapshot:
-        assert [line.state for line in PlantView(snapshot, {}).] == ["alert"]
+        assert [line.state for line in PlantView(snapshot, {}).lines.values()] == ["alert"]
 
 
 def test_the_hold_list_shows_the_truth_that_was_joined(plant):
