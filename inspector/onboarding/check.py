@@ -12,6 +12,8 @@ from inspector.config.cron import next_time
 from inspector.core.arrow_text import as_text, coded, trimmed
 from inspector.core.codes import DEFECT, GOOD, UNVERIFIED, Reason
 from inspector.core.errors import InspectorError
+from inspector.core.evidence import DataProblem, JoinedResults
+from inspector.core.finding import Finding
 from inspector.delivery.probe import check_channels
 from inspector.intake.pull import Progress
 from inspector.metrics.station_scope import on_plant_scale
@@ -29,6 +31,7 @@ from inspector.source.values import UNREADABLE, vocabulary
 from inspector.text.formats import count, duration, place_name
 from inspector.text.labels import REASONS
 from inspector.text.messages import wording
+from inspector.text.result_messages import result_lines, unjoined_message
 
 _SAMPLE_ROWS = 5
 _WORDS_SHOWN = 12
@@ -80,12 +83,27 @@ def _source(config: Config, history: HistoryState, now: datetime, progress: Prog
             yield from _delay(raw, config)
         yield from _placeholders(raw, config)
         yield from _set_aside(trial)
-        findings = data_findings(trial.snapshot)
+        intake, findings = trial.intake, data_findings(trial.snapshot)
     if later := None if history.is_empty else next_run(raw, config, now):
-        findings = later[1]
+        intake, findings = later
     elif not history.is_empty:
         yield "Whether the source has lost stored rows is left to the next run, as that takes all of both."
-    yield from (Problem(wording(finding).message) for finding in findings)
+    yield from _results(intake.results, has_all_inspections=not raw.part and (history.is_empty or bool(later)))
+    yield from (Problem(wording(finding).message) for finding in findings if not _is_of_results(finding))
+
+
+def _results(entries: list[JoinedResults], has_all_inspections: bool) -> Items:
+    if entries:
+        yield Heading("Results, from `truth_from`")
+    for entry in entries:
+        yield from result_lines(entry)
+        if entry.is_trouble:
+            remark = "Those may be of inspections that were not read. A run will tell."
+            yield Problem(unjoined_message(entry).replace("recent result", "result")) if has_all_inspections else remark
+
+
+def _is_of_results(finding: Finding) -> bool:
+    return isinstance(finding.evidence, DataProblem) and isinstance(finding.evidence.cause, JoinedResults)
 
 
 def _delivery(config: Config, now: datetime, notify: bool) -> Items:

@@ -1,7 +1,8 @@
 """Writes the first config: short, commented, and marked wherever it guesses."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -12,7 +13,7 @@ from inspector.core.arrow_text import as_text
 from inspector.core.codes import DEFECT, GOOD, UNVERIFIED
 from inspector.core.errors import ConfigError
 from inspector.intake.score_clues import Classes
-from inspector.onboarding.meanings import WordGuess, read_words, trial_rows
+from inspector.onboarding.meanings import WordGuess, holds_types, read_words, trial_rows
 from inspector.onboarding.names import PLAIN, name_fit
 from inspector.onboarding.repeats import explain_repeats
 from inspector.onboarding.roles import ROLES, RoleGuess, SampleColumn, choose_columns
@@ -24,7 +25,7 @@ from inspector.onboarding.truths import Truths, find_truths
 from inspector.source import times
 from inspector.source.values import ScoreReader
 
-_A_LINE = r"(?<![a-z])(l|line|라인)[ _-]?\d+|\d+ ?(호기|라인)|line[ _-]?[a-z](?![a-z])"
+_A_LINE = r"(?<![a-z])(l|line|라인)[ _-]?\d\d?(?!\d)|\d+ ?(호기|라인)|line[ _-]?[a-z](?![a-z])"
 _SHIFTS = {"day": "06:00", "swing": "14:00", "night": "22:00"}
 
 
@@ -44,6 +45,11 @@ def draft_config(found: Survey, zone: str) -> list[Setting]:
         role: guess for role, guess in chosen.items() if role != "station" and guess.column is not repeats.station
     }
     spare = [column for column in spare if column is not repeats.station]
+    if repeats.station and not any("defect_type" in own for own in (chosen, *(own.columns for own in found.reviews))):
+        # Stations need the types, and a truth may be written as one.
+        chosen |= _truth_as_type(chosen)
+        reviews = [replace(own, columns=own.columns | _truth_as_type(own.columns)) for own in found.reviews]
+        found = replace(found, reviews=reviews)
     truths = find_truths(chosen, found.reviews, verdicts, repeats)
     score = chosen["score"].column if "score" in chosen else None
     facts = {"station": repeats.station.cells if repeats.station else "", "score": score.scores() if score else np.nan}
@@ -59,8 +65,7 @@ def draft_config(found: Survey, zone: str) -> list[Setting]:
         _shifts(spare, instants, zone),
         Setting(),
         Setting(0, "source"),
-        *_place(sample, 1),
-        *_unused(found),
+        *_place(sample, 1, unused=found.unused),
         Setting(1, "columns", note="ours: yours"),
         *_columns(chosen, spare, truths, needs_truth=not found.reviews),
         *repeats.columns,
@@ -84,7 +89,14 @@ def draft_config(found: Survey, zone: str) -> list[Setting]:
     ]
 
 
-def _place(sample: SourceSample, depth: int, known_url: str | None = None) -> Iterator[Setting]:
+def _truth_as_type(columns: Mapping[str, RoleGuess]) -> dict[str, RoleGuess]:
+    truth = columns.get("truth")
+    return {"defect_type": RoleGuess(truth.column, truth.fit)} if truth and holds_types(truth.column) else {}
+
+
+def _place(
+    sample: SourceSample, depth: int, known_url: str | None = None, unused: Sequence[str] = ()
+) -> Iterator[Setting]:
     for key, value in sample.place.items():
         if key == "url" and value == known_url:
             continue
@@ -93,6 +105,10 @@ def _place(sample: SourceSample, depth: int, known_url: str | None = None) -> It
         elif key == "files" and not value:
             note = f"no pattern matches only {_some_files(sample)}. Move them to a folder of their own, and name it"
             yield Setting(depth, key, "?", note, unsure=True)
+        elif key in ("files", "table") and unused:
+            fix = "give them the same header" if sample.paths else "run init with --table, or write a `query`"
+            note = f"not read: {', '.join(unused[:6])}. If they hold inspections, {fix}"
+            yield Setting(depth, key, value, note, unsure=True)
         elif key == "files" and "*" in value:
             yield Setting(depth, key, value, f"today: {_some_files(sample)}. Will it match later ones?", unsure=True)
         else:
@@ -101,13 +117,6 @@ def _place(sample: SourceSample, depth: int, known_url: str | None = None) -> It
 
 def _some_files(sample: SourceSample) -> str:
     return ", ".join(path.name for path in sample.paths[:4]) + (", ..." if len(sample.paths) > 4 else "")
-
-
-def _unused(found: Survey) -> Iterator[Setting]:
-    if found.unused:
-        fix = "give them the same header" if found.inspections.paths else "run init with --table, or write a `query`"
-        note = f"not read: {', '.join(found.unused[:6])}. If they hold inspections, {fix}"
-        yield Setting(1, note=note, unsure=True)
 
 
 def _columns(
@@ -134,14 +143,14 @@ def _column(depth: int, role: str, guess: RoleGuess, truths: Truths) -> Setting:
 def _lines_in_names(
     sample: SourceSample, chosen: Mapping[str, RoleGuess], instants: times.Micros | None, has_stations: bool
 ) -> Iterator[Setting]:
-    """A mark if files of the same hours hold other units, or name other lines, and no column tells lines apart."""
+    """A mark if files of the same hours seem to be of several lines, and no column tells lines apart."""
     if "line" in chosen or instants is None or len(sample.paths) < 2:
         return
     spans = pd.Series(instants, sample.rows.index)[times.is_plausible(instants)].groupby(level=0).agg(["min", "max"])
     spans = spans.sort_values("min")
     at_once = (spans["min"] < spans["max"].cummax().shift()).any()
     lines = {found[0] for path in sample.paths if (found := re.search(_A_LINE, path.stem, re.IGNORECASE))}
-    if len(lines) > 1 or (at_once and not has_stations):
+    if at_once and (len(lines) > 1 or not has_stations):
         note = (
             "no column names the line, so all files count as one. A file's name is not read: add a column to the "
             'exports and name it here, or see "Only the file\'s name says it" in docs/getting-started.md'

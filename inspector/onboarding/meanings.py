@@ -117,3 +117,8 @@ def audit_words(sources: SampleColumn, passed: Flags) -> list[str]:
 def is_defect_type(word: str) -> bool:
     """Whether a cell in a column of defect types names one, and is not a word or a number for none."""
     return _likely(word) not in (GOOD, UNVERIFIED) and bool(word.strip("0"))
+
+
+def holds_types(truth: SampleColumn) -> bool:
+    """Whether the truth is written as the kind of defect: in several words that say nothing else to us."""
+    return sum(_likely(word) == UNREADABLE and not word.isdigit() for word in truth.counts.index) > 2

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -76,10 +77,13 @@ def explain_repeats(chosen: dict[str, RoleGuess], spare: list[SampleColumn], pas
         found.columns.append(question(2, "station", parting[0].name, note))
     if found.station:
         units = pd.Series(units).groupby([units, found.station.cells]).ngroup().to_numpy()
-    if (model := roles.get("model")) and parts_units(model.cells):
-        _ask_for_shadow(found, model, units)
-    elif not found.columns and files.nunique() > 1 and parts_units(pd.Series(files)):
+    by_model = "model" in roles and parts_units(roles["model"].cells)
+    by_file = not found.columns and files.nunique() > 1 and parts_units(pd.Series(files))
+    named_so = any(name_fit("kind_of_station", Path(name).stem) == PLAIN for name in files.unique())
+    if by_file and (named_so or found.source or not by_model):
         found.columns.append(Setting(2, "station", "?", _ONLY_IN_NAMES, unsure=True))
+    elif by_model:
+        _ask_for_shadow(found, roles["model"], units)
     return found
 
 

@@ -54,7 +54,7 @@ def survey(
     alike = [sample for sample in others if sample.named and _holds_the_same(sample, main, roles)]
     reviews = [found for other in others if other not in alike and (found := _as_reviews(other, main, roles))]
     used = [main, *alike, *(found.sample for found in reviews)]
-    unused = [sample.name for sample in named if sample not in used and (sample.paths or _rivals(sample, main))]
+    unused = [sample.name for sample in named if sample not in used and _may_hold_inspections(sample, main)]
     return Survey(
         _placed(_with_files_of(main, alike, roles[main]), paths, folder),
         [replace(found, sample=_placed(found.sample, paths, folder)) for found in reviews],
@@ -83,8 +83,8 @@ def _fit(sample: SourceSample) -> float:
     return table_fit(sample.name, sample.rows.columns)
 
 
-def _rivals(other: SourceSample, main: SourceSample) -> bool:
-    return _fit(other) >= _NEARLY * _fit(main)
+def _may_hold_inspections(other: SourceSample, main: SourceSample) -> bool:
+    return len(other.header) > 2 if other.paths else _fit(other) >= _NEARLY * _fit(main)
 
 
 def _named_like_reviews(sample: SourceSample) -> bool:
