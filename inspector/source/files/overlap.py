@@ -18,7 +18,7 @@ _RESOLUTIONS = (60 * times.SECOND, times.SECOND, 1000, 1)
 # The decimals of a score that outlast any way of saving it.
 _DECIMALS = 4
 # This many rows, spread evenly over the shared time, are plenty to tell whether two files agree.
-_SAMPLE_ROWS = 50_000
+_SAMPLE_ROWS = 20_000
 # Scores are fine if half of the rows have one of their own, or from this many values: two decimals give a hundred.
 _FINE_VALUES = 50
 
@@ -63,7 +63,7 @@ def compare(older: RowIds, newer: RowIds, batch: int | None) -> Overlap:
     posts = np.intersect1d(pd.unique(older.posts), pd.unique(newer.posts))
     if not len(posts):
         return Overlap(Sameness.DIFFERENT)
-    older, newer = (ids[np.isin(ids.posts, posts)] for ids in (older, newer))
+    older, newer = (ids if (own := np.isin(ids.posts, posts)).all() else ids[own] for ids in (older, newer))
     lacks_columns = bool(newer.checked.all() and (_filled(older) & ~_filled(newer)).any())
     old, new, step = _sides(older, newer)
     seen = _evidence(old, new, batch, only_checked)
@@ -127,7 +127,7 @@ def _evidence(old: _Side, new: _Side, batch: int | None, only_checked: bool) -> 
     has_serials = bool(old.ids.serials.any())
     if not (old.inside.any() and new.inside.any()) and not (has_serials and only_checked):
         return None
-    if has_serials and len(pair(*(side.units[side.ids.serials > 0] for side in (old, new)))[0]):
+    if has_serials and pd.Index(old.units[old.ids.serials > 0]).isin(new.units).any():
         # Placeholders say nothing. The time of a late result may lie anywhere.
         old, new = (side[(side.ids.serials > 0) & (side.inside | only_checked)] for side in (old, new))
     else:
@@ -175,9 +175,11 @@ def _paired(old: _Side, new: _Side, at_other_times: bool) -> tuple[Places, Place
 
     # Unchecked rows come first, so that a late result goes to one of them.
     left = [np.argsort(side.ids.checked, kind="stable") for side in (old, new)]
-    found: list[list[Places]] = [[], []]
+    found = [[own[:0]] for own in left]
     for both in zip(rounds(old), rounds(new), strict=True):
         among = [np.flatnonzero(allowed[own]) for own, (_, allowed) in zip(left, both, strict=True)]
+        if not all(map(len, among)):
+            continue
         pairs = pair(both[0][0][left[0][among[0]]], both[1][0][left[1][among[1]]])
         for side in (0, 1):
             found[side].append(left[side][among[side][pairs[side]]])

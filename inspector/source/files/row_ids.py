@@ -92,11 +92,15 @@ def key(*columns: NDArray[np.integer | np.bool_]) -> Keys:
 
 def pair(keys: Keys, others: Keys) -> tuple[Places, Places]:
     """The places of equal keys in each. A key pairs with one other only, the earliest first."""
-    order, other_order = np.argsort(keys, kind="stable"), np.argsort(others, kind="stable")
-    ranked, others = keys[order], others[other_order]
-    partners = np.searchsorted(others, ranked) + np.arange(len(keys)) - np.searchsorted(ranked, ranked)
-    found = partners < np.searchsorted(others, ranked, "right")
-    return order[found], other_order[partners[found]]
+    # Numbered as they first appear, the keys of two exports in order of time are almost sorted already.
+    codes, distinct = pd.factorize(np.concatenate([keys, others]))
+    own, other = codes[: len(keys)], codes[len(keys) :]
+    counts, other_counts = (np.bincount(side, minlength=len(distinct)) for side in (own, other))
+    order, other_order = np.argsort(own, kind="stable"), np.argsort(other, kind="stable")
+    ranked = own[order]
+    repeats = np.arange(len(own)) - (np.cumsum(counts) - counts)[ranked]
+    found = repeats < other_counts[ranked]
+    return order[found], other_order[((np.cumsum(other_counts) - other_counts)[ranked] + repeats)[found]]
 
 
 def _hashed_by_value(rows: pa.RecordBatch, name: str, padding: str = "0") -> Keys:
