@@ -81,7 +81,7 @@ def compare(older: RowIds, newer: RowIds, batch: int | None) -> Overlap:
 def _filled(ids: RowIds) -> Flags:
     """Whether any row has a serial, a score, a verdict, and each trait."""
     first = [ids.serials.any(), not np.isnan(ids.scores).all(), (ids.verdicts != UNVERIFIED).any()]
-    return np.asarray(np.append(first, ids.traits.any(axis=0)), bool)
+    return np.array(first + [trait.any() for trait in ids.traits.T], np.bool_)
 
 
 def _sides(older: RowIds, newer: RowIds) -> tuple[_Side, _Side, int]:
