@@ -1,10 +1,12 @@
-"""Work that we may have to give up on, such as a query or a mail server that never answers."""
+"""Work on other threads: to give up on it, as on a server that never answers, or to use a second core."""
 
 import threading
-from collections.abc import Callable
-from concurrent.futures import Future
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
@@ -20,3 +22,14 @@ def in_background(call: Callable[[], Result]) -> Future[Result]:
 
     threading.Thread(target=work, daemon=True).start()
     return outcome
+
+
+def two_at_a_time(call: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """The result of `call` for each item, in order. NumPy and Arrow let the two threads work at once."""
+    with ThreadPoolExecutor(2) as pool:
+        pending: deque[Future[Result]] = deque()
+        for item in items:
+            pending.append(pool.submit(call, item))
+            if len(pending) > 1:
+                yield pending.popleft().result()
+        yield from (outcome.result() for outcome in pending)

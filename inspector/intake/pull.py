@@ -17,6 +17,7 @@ import sqlalchemy as sa
 from inspector.config import Config
 from inspector.core import limits
 from inspector.core.arrow_text import as_text
+from inspector.core.background import two_at_a_time
 from inspector.core.codes import BREAKDOWN, LABELS, Reason
 from inspector.core.errors import InspectorError
 from inspector.core.evidence import JoinedResults
@@ -96,7 +97,7 @@ class Pull:
             self._read_and_join(self.join, reader, progress)
         else:
             self._read(reader, self.skipped, self._tally, progress)
-        for day in list(self._tallied):
+        for day in sorted(self._tallied):
             if nearby := self._rejects_on_other_days(day):
                 self._tally(day, nearby)
             tallied = self._tallied[day]
@@ -127,9 +128,9 @@ class Pull:
             self.skipped -= due
             read(self.skipped | self.census.days.keys())
         join.check_first_run()
-        for day in sorted(self.spool.sizes):
+        days = sorted(self.spool.sizes)
+        for day, _ in zip(days, two_at_a_time(self._tally, days), strict=True):
             progress(f"Tallying {day}")
-            self._tally(day)
 
     def _read(
         self, reader: Reader, skipped: Collection[date], take: Callable[[date], None], progress: Progress

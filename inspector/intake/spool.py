@@ -2,6 +2,7 @@
 
 import math
 import pickle
+import threading
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -30,16 +31,19 @@ class Spool:
     _held_rows: int = 0
     # For each day: the place of each piece, and its line if it holds only one.
     _saved: dict[date, list[tuple[int, str | None]]] = field(default_factory=lambda: defaultdict(list))
+    _lock: threading.Lock = field(default_factory=threading.Lock)
 
     def save(self, item: Any) -> int:
         """Writes an object to the file, and returns its place for `load`."""
-        place = self.file.seek(0, 2)
-        pickle.dump(item, self.file, pickle.HIGHEST_PROTOCOL)
+        with self._lock:
+            place = self.file.seek(0, 2)
+            pickle.dump(item, self.file, pickle.HIGHEST_PROTOCOL)
         return place
 
     def load(self, place: int) -> Any:
-        self.file.seek(place)
-        return pickle.load(self.file)
+        with self._lock:
+            self.file.seek(place)
+            return pickle.load(self.file)
 
     def add(self, rows: pa.RecordBatch) -> set[date]:
         """Takes in the rows, and returns the days that they belong to."""

@@ -14,7 +14,7 @@ import sqlalchemy as sa
 
 from inspector.config import Config
 from inspector.core.arrays import Flags, Ints
-from inspector.core.background import in_background
+from inspector.core.background import in_background, two_at_a_time
 from inspector.core.errors import ConfigError
 from inspector.core.evidence import JoinedResults
 from inspector.history import results as stored
@@ -24,8 +24,8 @@ from inspector.history.packing import pack_table
 from inspector.intake.results import records as rec
 from inspector.intake.results.account import Account, Outcome
 from inspector.intake.results.applying import Labelled, Meanings
-from inspector.intake.results.corrections import Corrections, compare
-from inspector.intake.results.matching import match
+from inspector.intake.results.corrections import Compared, Corrections, compare
+from inspector.intake.results.matching import Matches, match
 from inspector.intake.results.reading import ResultReader
 from inspector.intake.results.records import Finding, Groups, Records, key_groups, key_ranges, number_of, where
 from inspector.intake.results.serial_index import SerialIndex, inspections_of
@@ -113,17 +113,25 @@ class Join:
 
         ranges = list(key_ranges(self._read, self._stored, inspections))
         corrections = Corrections(self._findings, self.config.source.results)
-        for keys in ranges if self._notes.findings else ():
-            corrections.survey(compare(self._stored.between(*keys), self._read.between(*keys)))
-        must_search = False
-        for keys in ranges:
-            compared = compare(self._stored.between(*keys), self._read.between(*keys))
-            results, corrected = corrections.standing(compared)
+        spans = np.array([finding.day_only * self._day_span for finding in self._findings], np.int64)
+
+        def compare_range(keys: tuple[int, int]) -> Compared:
+            return compare(self._stored.between(*keys), self._read.between(*keys))
+
+        def match_range(keys: tuple[int, int]) -> tuple[Compared, Records, Records, Matches, Records]:
+            results, corrected = corrections.standing(compared := compare_range(keys))
             forgotten = results["gone"] & (results["last"] >= self._forget_from)
-            for dropped in (corrected, results[forgotten]):
-                self._changed[dropped["first"]] = self._changed[dropped["last"]] = True
-            self._is_dirty |= bool(compared.is_new.any() or forgotten.any() or not compared.missing["gone"].all())
-            unmatched = self._join(results := where(results, ~forgotten), inspections.between(*keys))
+            dropped, results = rec.together([corrected, results[forgotten]], rec.RESULT), where(results, ~forgotten)
+            matches = match(results, spans[results["finding"]], own := inspections.between(*keys))
+            return compared, dropped, results, matches, own.take(matches.inspections)
+
+        for compared in two_at_a_time(compare_range, ranges if self._notes.findings else ()):
+            corrections.survey(compared)
+        must_search = False
+        for compared, dropped, results, matches, found in two_at_a_time(match_range, ranges):
+            self._changed[dropped["first"]] = self._changed[dropped["last"]] = True
+            self._is_dirty |= bool(compared.is_new.any() or len(dropped) or not compared.missing["gone"].all())
+            unmatched = self._join(results, matches, found)
             is_defect = self._account.is_defect[results["finding"]]
             must_search |= bool(((unmatched & is_defect)[: len(compared.is_new)] & compared.is_new).any())
             self._parts.append(self._spool.save(pack_table(rec.to_table(results, "serial"))))
@@ -169,11 +177,10 @@ class Join:
         self._asked[_flag_of(results)] = True
         into.add(results, key_groups(results))
 
-    def _join(self, results: Records, inspections: Records) -> Flags:
-        """Joins some results, notes in each the days that it has joined, and returns which fit no inspection."""
-        day_only = np.array([finding.day_only for finding in self._findings], bool)[results["finding"]]
-        owners, places, ambiguous, left_out = match(results, day_only * self._day_span, inspections)
-        first, last, found = results["first"].copy(), results["last"].copy(), inspections.take(places)
+    def _join(self, results: Records, matches: Matches, found: Records) -> Flags:
+        """Gives results to the inspections `found` for them, notes their days, and returns which results fit none."""
+        owners, _, ambiguous, left_out = matches
+        first, last = results["first"].copy(), results["last"].copy()
         # A result whose day has left the index stays there, whatever other unit bears its serial.
         settled = self._unindexed[first] | self._unindexed[last]
         is_late = found["gone"] & (last[owners] == 0)

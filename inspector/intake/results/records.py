@@ -1,5 +1,6 @@
 """Results and inspections as fixed-width records, and a way to regroup any number of them in flat memory."""
 
+import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date
@@ -37,7 +38,7 @@ DAYS = 2**16
 # Keys are dealt into this many groups. A billion results still leave each one under 100 MB.
 KEY_GROUPS = 1024
 # Small enough for a processor's cache to help, large enough for NumPy's overhead not to count.
-ROWS_AT_ONCE = 200_000
+ROWS_AT_ONCE = 120_000
 
 
 class Finding(NamedTuple):
@@ -91,6 +92,7 @@ class Groups:
     _held: list[tuple[Records, NDArray[np.uint16]]] = field(default_factory=list)
     # For each stretch of the file: its place, the groups in it, and the row at which each starts.
     _saved: list[tuple[int, NDArray[np.intp], NDArray[np.intp]]] = field(default_factory=list)
+    _lock: threading.Lock = field(default_factory=threading.Lock)
 
     def add(self, records: Records, groups: NDArray[np.uint16]) -> None:
         self._held.append((records, groups))
@@ -99,13 +101,15 @@ class Groups:
 
     def between(self, first: int, end: int) -> Records:
         """The records of the groups from `first` up to `end`."""
-        self._save()
+        with self._lock:
+            self._save()
         spans = [(place, *starts[np.searchsorted(groups, [first, end])]) for place, groups, starts in self._saved]
         size = self.kind.itemsize
         found, filled = np.empty(sum(stop - start for _, start, stop in spans) * size, np.uint8), 0
         for place, start, stop in spans:
-            self.file.seek(place + start * size)
-            filled += self.file.readinto(found[filled : filled + (stop - start) * size])  # type: ignore[attr-defined]
+            with self._lock:
+                self.file.seek(place + start * size)
+                filled += self.file.readinto(found[filled : filled + (stop - start) * size])  # type: ignore[attr-defined]
         return found.view(self.kind)
 
     def sizes(self, groups: int) -> NDArray[np.intp]:

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from inspector.config import Config
 from inspector.core.arrow_text import as_text
+from inspector.core.background import two_at_a_time
 from inspector.core.codes import UNVERIFIED
 from inspector.history import results as stored
 from inspector.history.database import History, open_history
@@ -102,14 +103,19 @@ class SerialIndex:
         """Keeps the days from `first_day` on."""
         deleted = {day for day, state in states.items() if state is DayState.CURRENT and day not in self._read}
         stored.delete_serials(connection, {day for day in self.ends if day < first_day or day in deleted})
-        for day in (day for day in self._read if day >= first_day):
+
+        def packed(day: date) -> bytes:
             records = self.spool.load(self._read[day])
             if day in self._truth:
                 truth = self.spool.load(self._truth[day])
                 records["truth"][: len(truth)] = truth
             if states.get(day, DayState.CURRENT) is DayState.CURRENT:
                 records = where(records, ~records["gone"])
-            stored.save_serials(connection, day, pack_table(to_table(records, "day", "row")), self.ends[day])
+            return pack_table(to_table(records, "day", "row"))
+
+        days = [day for day in self._read if day >= first_day]
+        for day, own in zip(days, two_at_a_time(packed, days), strict=True):
+            stored.save_serials(connection, day, own, self.ends[day])
 
     def _stored(self, day: date) -> Records:
         with self.history.reading() as connection:
