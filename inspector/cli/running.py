@@ -27,7 +27,10 @@ def run(
     fail_on_alert: Annotated[bool, typer.Option("--fail-on-alert", help="Exit with 3 if an alert is open.")] = False,
     full: Annotated[bool, typer.Option("--full", help="Read every day in the source, not only those due.")] = False,
     rebuild: Annotated[
-        bool, typer.Option("--rebuild", help="Take the source's word for the days that it still holds whole.")
+        bool,
+        typer.Option(
+            "--rebuild", help="Take the source's word for the days that it still holds whole, and for their results."
+        ),
     ] = False,
     first: Annotated[
         date | None, typer.Option("--from", metavar="DAY", parser=parse_day, help="Rebuild from this day on.")

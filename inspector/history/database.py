@@ -53,10 +53,12 @@ def history_url(config: Config) -> sa.URL:
     if url.get_backend_name() not in ("sqlite", "postgresql"):
         raise ConfigError("`history` must be a SQLite or PostgreSQL URL, like sqlite:///history.db.")
     # A command that only reads the history may have left a variable in the source's address unfilled.
-    if (path := database_file(url)) and config.source.url and "${" not in config.source.url:
-        source = database_file(database_url(config.source.url, config.folder, "source.url"))
-        if source and source.resolve() == path.resolve():
-            raise ConfigError("`history` is the source's own file, which we never write to. Name another file.")
+    addresses = [("source.url", config.source.url)]
+    for key, address in addresses + [("source.truth_from.url", origin.url) for origin in config.source.truth_from]:
+        if (path := database_file(url)) and address and "${" not in address:
+            source = database_file(database_url(address, config.folder, key))
+            if source and source.resolve() == path.resolve():
+                raise ConfigError("`history` is the source's own file, which we never write to. Name another file.")
     return url
 
 

@@ -95,7 +95,9 @@ def _unjoined_results(snapshot: Snapshot) -> Iterator[Finding]:
     """One finding for each entry of `truth_from` whose recent results leave out a defect, or mostly fail to join."""
     for entry in load_result_notes(snapshot.connection).recent:
         if entry.is_trouble and entry.name in snapshot.config.source.results:
-            problem = DataProblem(cause=entry, rows=sum(part.results for part in entry.unjoined))
+            rows = sum(part.results for part in entry.unjoined)
+            serials = [serial for part in entry.unjoined for serial in part.examples[: part.defects]]
+            problem = DataProblem(cause=entry, rows=rows, names=tuple(serials))
             yield _finding(snapshot, f"results {entry.name}", None, None, problem)
 
 

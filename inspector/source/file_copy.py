@@ -34,6 +34,8 @@ _PREFIX = "inspector-copy-"
 _ABANDONED_SECONDS = 24 * 3600
 # Closing a file drops every lock that the process has on it, so our threads take turns.
 _TURNS: defaultdict[Path, threading.Lock] = defaultdict(threading.Lock)
+# For each file: when its latest copy was finished, and where.
+_LATEST: dict[Path, tuple[float, Path]] = {}
 
 
 @contextmanager
@@ -42,11 +44,13 @@ def private_copy(path: Path, engine: str, timeout: timedelta, key: str) -> Itera
     _remove_abandoned_copies()
     with tempfile.TemporaryDirectory(prefix=_PREFIX, ignore_cleanup_errors=True) as folder:
         copy, real = Path(folder, path.name), path.resolve()
+        asked = time.monotonic()
         try:
             with _TURNS[real], FileIO(real) as file:
-                _keep_trying(
-                    _try_sqlite if engine == "sqlite" else _try_duckdb, file, copy, min(timeout / 2, _PATIENCE)
-                )
+                if not (engine == "sqlite" and _share_copy(real, copy, asked)):
+                    attempt = _try_sqlite if engine == "sqlite" else _try_duckdb
+                    _keep_trying(attempt, file, copy, min(timeout / 2, _PATIENCE))
+                    _LATEST[real] = time.monotonic(), copy
         except (OSError, sqlite3.Error) as error:
             if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_NOTADB:
                 raise ConfigError(f"`{key}`: {path} is not a SQLite database. Check the path.") from None
@@ -55,6 +59,15 @@ def private_copy(path: Path, engine: str, timeout: timedelta, key: str) -> Itera
                 f"user may read it, and that {tempfile.gettempdir()} (TMPDIR) has room for it."
             ) from None
         yield copy
+
+
+def _share_copy(real: Path, copy: Path, asked: float) -> bool:
+    """Links to the copy that another thread made while we waited for our turn, and tells whether there was one."""
+    finished, other = _LATEST.get(real, (-inf, copy))
+    with suppress(OSError):
+        if finished > asked:
+            copy.hardlink_to(other)
+    return copy.exists()
 
 
 def _keep_trying(attempt: Callable[[FileIO, Path], bool], file: FileIO, copy: Path, patience: timedelta) -> None:

@@ -38,7 +38,7 @@ def result_lines(entry: JoinedResults) -> Iterator[str]:
         if results:
             yield f"  {count(results, 'result')} {why}."
     if entry.only_finds:
-        yield "  Too many of its passes are defects for a random audit. If it is one, list its name in `truth.audit`."
+        yield "  Not taken for a random audit, as so many of its passes are defects. `truth.audit` can say otherwise."
 
 
 def unjoined_message(entry: JoinedResults) -> str:

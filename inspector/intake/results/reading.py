@@ -1,10 +1,13 @@
 """Reads the entries of `truth_from` into records, with the readers of the source."""
 
 import glob
+import os
 from collections.abc import Collection, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import takewhile
+from pathlib import Path
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -71,10 +74,8 @@ class ResultReader:
             exports = find_exports(origin.files, config.folder)
         except ConfigError as error:
             # A folder whose files have been cleared away is like an emptied table. One that is missing is away.
-            named = config.folder / origin.files
-            folder = next(
-                path for path in (named, *named.parents) if not glob.has_magic(str(path)[len(str(config.folder)) :])
-            )
+            fixed = takewhile(lambda part: not glob.has_magic(part), Path(origin.files).parts)
+            folder = config.folder / os.path.expanduser(Path(*fixed))  # noqa: PTH111 (Path would raise for ~$)
             if name in self.known and folder.is_dir() and "no file matches" in str(error):
                 return
             raise
