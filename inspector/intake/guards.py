@@ -136,6 +136,7 @@ def _check_words(source: Source, role: str, seen: Counter[str]) -> None:
         raise ConfigError(
             f"Most {role} values in '{source.column_for(role)}' are words that we do not know: {words}. "
             f"Say what they mean in `source.values`, like {role}: {{defect: [...], good: [...]}}."
+            + (" If they look garbled, set `source.encoding`." if source.files and not words.isascii() else "")
         )
 
 

@@ -160,15 +160,16 @@ def _evidence(old: _Side, new: _Side, batch: int | None, only_checked: bool) -> 
 
 def _paired(old: _Side, new: _Side, at_other_times: bool) -> tuple[Places, Places]:
     """The rows that are one inspection. Those most alike pair first, since a tick may hold many units."""
+    first, last = max(old.ticks.min(), new.ticks.min()), min(old.ticks.max(), new.ticks.max())
 
     def rounds(side: _Side) -> list[tuple[Keys, Flags]]:
         ids, moments, has_serial = side.ids, side.moments, side.ids.serials > 0
-        whole, anywhere = key(moments, side.readings, *ids.traits.T), np.ones(len(ids), bool)
+        whole, shared = key(moments, side.readings, *ids.traits.T), (side.ticks >= first) & (side.ticks <= last)
         return [
-            (key(whole, ids.truths), anywhere),
-            (whole, anywhere),
-            (key(moments, side.readings), side.inside | has_serial),
-            (moments, side.inside | (has_serial & ~np.any(ids.traits, axis=1))),
+            (key(whole, ids.truths), shared),
+            (whole, shared),
+            (key(moments, side.readings), side.inside | (shared & has_serial)),
+            (moments, side.inside | (shared & has_serial & ~np.any(ids.traits, axis=1))),
             # A corrected time. Outside the shared time, the same serial may be a retest, or on another unit.
             (key(side.units, side.readings), has_serial & (side.inside | at_other_times | (side is new))),
         ]
