@@ -17,7 +17,7 @@ from inspector.core.finding import Finding
 from inspector.delivery.probe import check_channels
 from inspector.intake.pull import Progress
 from inspector.metrics.station_scope import on_plant_scale
-from inspector.onboarding.check_names import unmatched_names
+from inspector.onboarding.check_names import renamed_lines, unmatched_names
 from inspector.onboarding.check_truth import truth_by_station
 from inspector.onboarding.items import Heading, Items, Problem
 from inspector.onboarding.stores import HistoryState, history_state, index_advice
@@ -81,6 +81,7 @@ def _source(config: Config, history: HistoryState, now: datetime, progress: Prog
             yield from _shifts(trial)
             yield from truth_by_station(trial.snapshot, is_whole=not raw.part)
             yield from _delay(raw, config)
+            yield from () if raw.part else renamed_lines(trial.snapshot)
         yield from _placeholders(raw, config)
         yield from _set_aside(trial)
         intake, findings = trial.intake, data_findings(trial.snapshot)

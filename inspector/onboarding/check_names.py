@@ -4,14 +4,18 @@ import re
 from collections.abc import Collection
 from difflib import get_close_matches
 
+from inspector.analysis.snapshot import Snapshot
 from inspector.config import Config
 from inspector.config.setting_types import one_of
 from inspector.core.errors import suggest
+from inspector.core.evidence import NoData
 from inspector.delivery.probe import unknown_lines
 from inspector.onboarding.items import Items, Problem
 from inspector.onboarding.stores import HistoryState
 from inspector.onboarding.trial import RawRows
+from inspector.rules.judge import Judgement
 from inspector.source.column_map import EXCLUDE, SHADOW
+from inspector.text.formats import line_name
 
 _NUMBER = re.compile(r"\d+")
 # One wrong letter in four.
@@ -46,6 +50,16 @@ def unmatched_names(raw: RawRows, config: Config, history: HistoryState) -> Item
                 # There need be no trial in the rows, and no more than one of several shadow models.
                 may_be_absent = (key == "exclude" or len(others) < len(seen)) and not is_near(word, others)
                 yield missing(f"source.{key}", f"'{word}' in '{column}'", word, others, may_be_absent)
+
+
+def renamed_lines(snapshot: Snapshot) -> Items:
+    """A problem for each line that stopped as another began, which would start with no baseline if it is the same."""
+    for finding in Judgement(snapshot).findings() if len(snapshot.lines) > 1 else ():
+        if isinstance(gap := finding.evidence, NoData) and gap.successor is not None:
+            yield Problem(
+                f"{line_name(gap.successor)} began as '{finding.line}' stopped. If that is its new name, list the old "
+                f"one in `lines.{gap.successor}.formerly`. If not, set `lines.{finding.line}.retired: true`."
+            )
 
 
 def is_near(name: str, known: Collection[str]) -> bool:

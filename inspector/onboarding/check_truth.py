@@ -15,10 +15,11 @@ from inspector.onboarding.check_names import is_near
 from inspector.onboarding.cutoff import implied_cutoff
 from inspector.onboarding.items import Heading, Items, Problem
 from inspector.onboarding.meanings import is_defect_type
+from inspector.onboarding.scoring import catches_by_type
 from inspector.text.formats import count, percent, place_name
 
-# Judgements: fewer audits, or escapes, than these show nothing.
-_FEW_AUDITS, _FEW_ESCAPES = 30, 3
+# Judgements: fewer audits, escapes, or defects of one type, than these show nothing.
+_FEW_AUDITS, _FEW_ESCAPES, _FEW_DEFECTS = 30, 3, 10
 # A judgement: no threshold in use rejects this share of a station's units.
 _NEARLY_ALL = 0.95
 _FAIR = "fair"
@@ -45,6 +46,7 @@ def truth_by_station(snapshot: Snapshot, is_whole: bool) -> Items:
         yield f"Audited passes score like the other passes{where}, as a random sample would."
     if config.source.has("defect_type"):
         yield from _predicted_types(selection.tallies, config)
+        yield from _foreign_types(selection.tallies, config)
         yield from _sought_types(selection.tallies, config, is_whole)
 
 
@@ -129,6 +131,22 @@ def _predicted_types(tallies: pd.DataFrame, config: Config) -> Items:
             f"none of {escapes.sum():,} escapes has one. So it is the model's own code, and every type would read "
             "100%. As `defect_type`, name the column that a check fills in, or leave it out."
         )
+
+
+def _foreign_types(tallies: pd.DataFrame, config: Config) -> Items:
+    """A problem for each station with no `looks_for` that is blamed for types which only others catch."""
+    defects = tallies[(tallies["truth"] == DEFECT) & (tallies["defect_type"] != "")]
+    for name, own in catches_by_type(defects).groupby("station", observed=True):
+        foreign, station = own[own["foreign"] & (own["seen"] >= _FEW_DEFECTS)], config.station(str(name))
+        escapes = defects["fn"][
+            (defects["station"] == name) & defects["defect_type"].isin(foreign["defect_type"])
+        ].sum()
+        if escapes and station.looks_for is None and not station.retired:
+            yield Problem(
+                f"{place_name(None, str(name))} hardly ever catches {', '.join(foreign['defect_type'])}, as another "
+                f"station does, and has {count(escapes, 'escape')} of those counted against it. List the types that "
+                f"it is meant to catch in `stations.{name}.looks_for`."
+            )
 
 
 def _sought_types(tallies: pd.DataFrame, config: Config, is_whole: bool) -> Items:

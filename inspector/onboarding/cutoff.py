@@ -40,7 +40,8 @@ def implied_cutoff(scores: Floats, rejected: Classes, truth: Classes) -> Cutoff 
         return None
     unexplained = (against & (truth != rejects)).sum()
     errors = (truth != UNVERIFIED) & (truth != rejects)
-    overwritten = any(
+    # Where passes are never checked, no error has vanished: such rejects may have a second rule or cut-off behind them.
+    overwritten = bool((truth[~rejects] != UNVERIFIED).any()) and any(
         (corrected := (against & (truth == rejects) & own).sum()) >= _FEW_CORRECTIONS
         and unexplained + (errors & ~own).sum() <= _HARDLY_ANY * corrected
         for own in (rejects, ~rejects)

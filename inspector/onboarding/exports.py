@@ -21,6 +21,7 @@ from inspector.source.files.export import Export, data_rows, find_exports
 
 # Choices. A sample is spread over this many files, so that each machine's shows, and we open this many unasked.
 _SPREAD, _NEIGHBOURS = 8, 20
+_REVIEW_ROWS = 5 * ROWS
 
 
 @dataclass
@@ -49,7 +50,7 @@ def sample_exports(sources: Sequence[str], encoding: str | None, sheet: str | No
         if not own or any(kind.room > 0 for kind in own):
             own, is_named = [], export.path in named
             try:
-                for name, rows in _sheets(export, encoding, ROWS // min(len(named), _SPREAD)):
+                for name, rows in _sheets(export, encoding, _rows_to_take(export.path, len(named))):
                     chosen = is_named and (sheet is None or name is None or plain_name(name) == plain_name(sheet))
                     kind = kinds.setdefault(frozenset(map(plain_name, rows.columns)), _Kind(chosen))
                     if chosen or not kind.named:
@@ -68,6 +69,12 @@ def sample_exports(sources: Sequence[str], encoding: str | None, sheet: str | No
         with exports[0].opened((), encoding, sheet):
             pass
     return [_sample(kind, encoding) for kind in kinds.values()]
+
+
+def _rows_to_take(path: Path, files: int) -> int:
+    """More of what may hold reviews, so that those of the sampled inspections are among them, whatever their order."""
+    may_review = name_fit("reviews", f"{path.parent.name} {path.stem}") == PLAIN or path.suffix in workbook.SUFFIXES
+    return _REVIEW_ROWS if may_review else ROWS // min(files, _SPREAD)
 
 
 def _sample(kind: _Kind, encoding: str | None) -> SourceSample:

@@ -81,16 +81,26 @@ def _arrays(rows: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return rows["score"].to_numpy(), rows["rejected"].to_numpy(), rows["truth"].to_numpy()
 
 
+def catches_by_type(defects: pd.DataFrame) -> pd.DataFrame:
+    """For each `station` and `defect_type`: the units `seen` and `caught`, and whether that makes the type `sought`.
+
+    It is `foreign` if it is not, and another station seeks it.
+    """
+    by_type = defects.groupby(["station", "defect_type"], observed=True)
+    table = by_type.agg(caught=("rejected", "sum"), seen=("units", "sum"))
+    table["rate"] = table["caught"] / table["seen"]
+    best = table.groupby("defect_type", observed=True).transform("max")
+    more_than_once = table["caught"] >= best["caught"].clip(1, 2)
+    sought = more_than_once & (table["rate"] >= _BY_ACCIDENT * best["rate"])
+    return table.assign(sought=sought, foreign=~sought & (best["caught"] > 0)).reset_index()
+
+
 def _looks_for(rows: pd.DataFrame) -> Iterator[tuple[str, Setting]]:
-    """The types that each station catches at a rate worth setting beside the best station's."""
+    """The `looks_for` line of each station that catches some type."""
     defects = rows[(rows["truth"] == DEFECT) & (rows["defect_type"] != "") & (rows["rejected"] >= GOOD)]
     if rows["station"].nunique() < 2 or defects.empty:
         return
-    table = defects.groupby(["station", "defect_type"])["rejected"].agg(caught="sum", seen="size", rate="mean")
-    best = table.groupby("defect_type").transform("max")
-    more_than_once = table["caught"] >= np.minimum(best["caught"], 2).clip(lower=1)
-    table["sought"] = more_than_once & (table["rate"] >= _BY_ACCIDENT * best["rate"])
-    for station, own in table.reset_index().groupby("station"):
+    for station, own in catches_by_type(defects.assign(units=1)).groupby("station"):
         if own["sought"].any():
             kinds = own.sort_values("seen", ascending=False).head(8)
             counts = ", ".join(kinds["defect_type"] + " " + kinds["caught"].map(str) + "/" + kinds["seen"].map(str))

@@ -130,3 +130,16 @@ def test_what_the_next_run_would_hold_as_lost_is_a_problem_and_the_history_stays
 def test_a_former_name_may_be_only_in_the_history(plant):
     plant.load(simulate(lines=["old"])).run()
     checked(plant.load(simulate(start="2026-03-04 06:00"), lines={"L1": {"formerly": ["old"]}}))
+
+
+@pytest.mark.parametrize("audit", [0, 0.1, 1])
+def test_a_cutoff_for_each_product_is_not_taken_for_overwritten_verdicts(plant, audit):
+    rows = simulate(units=300, recall=0.95, audit=audit)
+    checked(plant.load(rows.assign(score=rows["score"] * np.where(rows.index % 4, 1, 0.5))))
+
+
+def test_a_line_that_stops_as_another_begins_is_a_problem_until_the_config_explains_it(plant):
+    plant.load(pd.concat([simulate(lines=["old"]), simulate(start="2026-03-04 06:00")]))
+    assert "`lines.L1.formerly`" in checked(plant, 1)
+    checked(plant.configure(lines={"old": {"retired": True}}))
+    checked(plant.configure(lines={"old": None, "L1": {"formerly": ["old"]}}))

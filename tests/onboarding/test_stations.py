@@ -67,6 +67,12 @@ def test_results_that_do_not_join_are_a_problem_unless_only_part_of_the_source_w
     assert "from the newest files" in plant.cli("check", "--now", NOW).stdout
 
 
+def test_a_station_that_is_blamed_for_the_others_types_is_a_problem(plant):
+    export(plant.folder / "exports", INSPECTIONS, REVIEWS)
+    edited(initialised(plant, plant.folder / "exports"), {r"looks_for: \[dent": "# looks_for: [dent"})
+    assert "VISION hardly ever catches fold, metal" in plant.cli("check", "--now", NOW, expect=1).stderr
+
+
 def test_with_scores_alone_each_stations_threshold_is_asked_for(plant):
     export(plant.folder / "exports", INSPECTIONS, REVIEWS, drop=["result"])
     initialised(plant, plant.folder / "exports")
