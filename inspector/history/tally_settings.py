@@ -68,18 +68,20 @@ class TallySettings:
     def selects_the_same_rows(self, other: "TallySettings") -> bool:
         return all(self._source(*key) == other._source(*key) for key in (*zip(_ROWS), ("columns", "time")))
 
-    def counts_alike(self, other: "TallySettings", days: Collection[date]) -> bool:
-        """Whether an unchanged source gives each of these days as many rows and labels under both settings."""
+    def reads_alike(self, other: "TallySettings") -> bool:
+        """Whether an unchanged source gives the same rows, at the same times and with as many labels, under both."""
         keys = (("time_format",), ("columns", "truth"), ("values", "truth", "unknown"))
-        mine, theirs = self.calendar, other.calendar
-        lines = {None, *mine.lines, *theirs.lines}
-        edges = product(lines, {*days, *(day + ONE_DAY for day in days)})
         return (
             self.selects_the_same_rows(other)
             and all(self._source(*key) == other._source(*key) for key in keys)
             and self.config.source_zone == other.config.source_zone
-            and all(mine.rota(line).day_start(day) == theirs.rota(line).day_start(day) for line, day in edges)
         )
+
+    def cuts_alike(self, other: "TallySettings", days: Collection[date]) -> bool:
+        """Whether each of these days starts and ends at the same time under both, on every line."""
+        mine, theirs = self.calendar, other.calendar
+        edges = product({None, *mine.lines, *theirs.lines}, {*days, *(day + ONE_DAY for day in days)})
+        return all(mine.rota(line).day_start(day) == theirs.rota(line).day_start(day) for line, day in edges)
 
     def as_read_under(self, other: "TallySettings", moment: datetime) -> datetime:
         """The instant that `other` reads from the time without an offset that these settings read as `moment`."""

@@ -1,13 +1,10 @@
 """One pull, from choosing the days to storing them."""
 
 import logging
-from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import date, datetime, timedelta
-
-import sqlalchemy as sa
 
 from inspector.config import Config
 from inspector.core.codes import Reason
@@ -17,11 +14,13 @@ from inspector.history import days as stored_days
 from inspector.history.database import History
 from inspector.history.days import DayState, StoredDay
 from inspector.history.log import Event, log_event, login_name
-from inspector.history.tally_settings import TallySettings, digest_of, load_tally_settings, save_tally_settings
-from inspector.intake import guards, loss, plan
+from inspector.history.tally_settings import TallySettings, load_tally_settings, save_tally_settings
+from inspector.intake import guards, plan, whole_days
+from inspector.intake.loss import FEW
 from inspector.intake.pull import Progress, Pull, pull
+from inspector.intake.recount import Outcome, Recount, shift_by_shift
+from inspector.intake.store import store_days, tell_of_losses
 from inspector.shifts import Calendar, calendar_of, from_micros, to_micros
-from inspector.source.census import SetAsideKey
 from inspector.source.column_map import wanted_fields
 from inspector.source.reader import Reader, open_rows
 from inspector.source.request import ReadRequest
@@ -82,46 +81,48 @@ def update_history(
     skipped = ahead | (set() if everything else _unchanged_days(reader, config, calendar, stored, recent, now))
 
     with ExitStack() as stack:
-        forget = (scope.rebuild_from or date.min) if scope.rebuild else None
-        pulled = stack.enter_context(pull(history, reader, config, calendar, now, skipped, progress, forget))
-        skipped = pulled.skipped
+
+        def read(calendar: Calendar, skipped: Collection[date] = ()) -> Pull:
+            stack.close()
+            forget = (scope.rebuild_from or date.min) if scope.rebuild else None
+            return stack.enter_context(pull(history, reader, config, calendar, now, skipped, progress, forget))
+
+        # Days can be compared by their counts only where they begin and end as the stored ones do.
+        comparable = not settings_changed or before.reads_alike(settings)
+        is_recut = settings_changed and not (comparable and before.cuts_alike(settings, stored))
+        pulled = read(before.calendar if is_recut and comparable else calendar, skipped)
         if not stored:
             guards.check_repeats(pulled.census)
         if settings_changed or not stored:
             guards.check_reading(config, pulled.census, pulled.clues)
 
-        not_read = [day for day in skipped & stored.keys() if stored[day].source_rows]
-        read_again = {day: stored[day] for day in stored.keys() - skipped}
-        oldest = min([*pulled.census.days, *not_read], default=None)
-        recount = loss.Recount(read_again, pulled.census.days, recent, oldest)
-        if settings_changed and not before.counts_alike(settings, stored):
-            states, settings = _under_new_settings(recount, pulled, before, settings)
-            if settings.fixed_starts != before.fixed_starts:
-                stack.close()
-                pulled = stack.enter_context(
-                    pull(history, reader, config, settings.calendar, now, (), progress, forget)
-                )
-        elif scope.rebuild:
-            states = loss.rebuilt_states(recount, scope.rebuild_from)
+        if comparable:
+            outcomes = _outcomes(history, pulled, stored, settings, scope)
+            if pulled.skipped - ahead and _may_have_moved(stored, pulled, outcomes, recent):
+                pulled = read(calendar, ahead)
+                outcomes = _outcomes(history, pulled, stored, settings, scope)
         else:
-            states = loss.ordinary_states(recount)
+            outcomes = _under_new_reading(stored, pulled, before, settings)
+        states = {day: outcome.state for day, outcome in outcomes.items()}
+        if is_recut:
+            kept = [day for day, state in states.items() if state is not DayState.CURRENT]
+            settings = settings.keeping_edges(kept, before, pulled.cleaner.time_reader.saw_wall_times)
+            if comparable or settings.fixed_starts != before.fixed_starts:
+                pulled = read(settings.calendar)
 
         progress("Storing the days")
         with history.writing() as connection:
-            changed = _store(connection, pulled, recount.stored, states, settings.digest, now)
+            changed = store_days(connection, pulled, stored, outcomes, settings.digest, now)
             results = pulled.store_results(connection, states)
             save_tally_settings(connection, settings)
             if settings_changed:
                 log_event(connection, Event(now, login_name(), "settings", None, before.settings, settings.settings))
             if scope.rebuild:
                 old = {str(day): stored[day].count.rows for day in changed if day in stored}
-                new = {str(day): recount.now(day).rows for day in changed}
+                new = {str(day): own.rows if (own := pulled.census.days.get(day)) else 0 for day in changed}
                 log_event(connection, Event(now, login_name(), "rebuild", None, {"rows": old}, {"rows": new}))
 
-    purged = sorted(day for day, to in states.items() if to is DayState.PURGED and stored[day].state is not to)
-    if purged:
-        first, last = purged[0], purged[-1]
-        log.info("The source has purged %d day(s), %s to %s. The history keeps them.", len(purged), first, last)
+    tell_of_losses(stored, outcomes)
     if settings_changed:
         log.info("The settings changed, so the days that the source still holds were tallied again.")
     census = pulled.census
@@ -155,51 +156,41 @@ def _unchanged_days(
         return skipped - Cleaner(config, calendar, now).days_of(chunks)
 
 
-def _under_new_settings(
-    recount: loss.Recount, pulled: Pull, before: TallySettings, after: TallySettings
-) -> tuple[dict[date, DayState], TallySettings]:
-    """The state of each stored day under new settings, and those settings with the kept days' starts fixed."""
-    wall_times = pulled.cleaner.time_reader.saw_wall_times
-    start = min((count.first for count in recount.seen.values()), default=None)
-    if start is not None and wall_times:
+def _outcomes(
+    history: History, pulled: Pull, stored: Mapping[date, StoredDay], settings: TallySettings, scope: ReadOptions
+) -> dict[date, Outcome]:
+    """What to store of each stored day that was read."""
+    read = stored.keys() - pulled.skipped
+    alike = {day for day in read if stored[day].settings == settings.digest}
+    # Counted from the newest row and not from the clock, so that a wrong clock makes no day old.
+    recent = pulled.cleaner.config.first_recent_day(max(read, default=date.max))
+    with history.reading() as connection:
+        recount = Recount(connection, pulled, stored, pulled.skipped, recent, scope.rebuild, scope.rebuild_from)
+        return shift_by_shift(recount, alike) | whole_days.by_their_counts(recount, read - alike)
+
+
+def _may_have_moved(
+    stored: Mapping[date, StoredDay], pulled: Pull, outcomes: Mapping[date, Outcome], recent: date
+) -> bool:
+    """Whether rows have come or gone that the days not read tonight might account for."""
+
+    def has_lost(day: date, own: Outcome) -> bool:
+        fewer = stored[day].source_rows - (seen.rows if (seen := pulled.census.days.get(day)) else 0)
+        newly_held = own.state is DayState.HELD and (fewer > 0 or stored[day].state is not DayState.HELD)
+        return newly_held or own.let_go[0] > (0 if day < recent else FEW)
+
+    return plan.has_old_gains(stored, pulled.census.days) or any(map(has_lost, outcomes, outcomes.values()))
+
+
+def _under_new_reading(
+    stored: Mapping[date, StoredDay], pulled: Pull, before: TallySettings, after: TallySettings
+) -> dict[date, Outcome]:
+    """What to store of each day, under settings that give it other rows or labels than before."""
+    seen = pulled.census.days
+    start = min((count.first for count in seen.values()), default=None)
+    if start is not None and pulled.cleaner.time_reader.saw_wall_times:
         start = to_micros(after.as_read_under(before, from_micros(start)))
-    states = loss.states_under_new_settings(recount, start, before.selects_the_same_rows(after))
-    kept = [day for day, state in states.items() if state is not DayState.CURRENT]
-    return states, after.keeping_edges(kept, before, wall_times)
-
-
-def _store(
-    connection: sa.Connection,
-    pulled: Pull,
-    stored: Mapping[date, StoredDay],
-    states: Mapping[date, DayState],
-    settings: str,
-    now: datetime,
-) -> list[date]:
-    """Stores the days that were read, and returns those whose tallies changed."""
-    aside: defaultdict[date | None, Counter[SetAsideKey]] = defaultdict(Counter)
-    for kind, rows in pulled.census.aside.items():
-        aside[kind.day][kind] = rows
-    stored_days.replace_set_aside(connection, None, aside[None])
-
-    changed = []
-    for day in sorted(stored.keys() | pulled.census.days.keys()):
-        before, count = stored.get(day), pulled.census.days.get(day)
-        rows, labels = (count.rows, count.labels) if count else (0, 0)
-        if before and states[day] is not DayState.CURRENT:
-            after = replace(before, state=states[day], source_rows=rows, source_labels=labels)
-            if rows or after != before:
-                stored_days.save_day(connection, day, replace(after, read_at=now))
-        elif count is None:
-            stored_days.delete_day(connection, day)
-            changed.append(day)
-        else:
-            digest = digest_of([pulled.digest(day), sorted(aside[day].items())])
-            basis = before.metrics_basis if before and before.digest == digest else None
-            if not before or before.digest != digest:
-                stored_days.replace_tallies(connection, day, pulled.packed(day), now)
-                stored_days.replace_set_aside(connection, day, aside[day])
-                changed.append(day)
-            after = StoredDay(count, digest, settings, DayState.CURRENT, rows, labels, now, basis)
-            stored_days.save_day(connection, day, after)
-    return changed
+    states = whole_days.states_under_new_reading(stored, seen, start, before.selects_the_same_rows(after))
+    return {
+        day: Outcome(state, None if state is DayState.CURRENT else stored[day].losses) for day, state in states.items()
+    }

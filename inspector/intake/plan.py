@@ -6,18 +6,29 @@ from itertools import groupby, pairwise
 
 from inspector.history.days import DayState, StoredDay
 from inspector.shifts import ONE_DAY, Calendar, days_between
+from inspector.source.census import DayCount
 from inspector.source.request import Span
 
 SMALL_SOURCE_ROWS = 2_000_000
 _SWEEP = timedelta(days=7)
+# A nightly purge of 24 hours touches this many production days.
+_PURGED_A_NIGHT = 2
+# Rows may reach the source this long after the newest one without having moved there. A judgement: a weekend.
+_LATE_ROWS = timedelta(days=2)
 
 
 def days_to_skip(stored: Mapping[date, StoredDay], recent: date, now: datetime) -> set[date]:
     """The old days not to read tonight. They take turns, longest unread first, so that each is read once a week."""
     if sum(day.source_rows for day in stored.values()) <= SMALL_SOURCE_ROWS:
         return set()
+    # Where a purge is under way, it is watched nightly: a loss behind days that were not read would look like a hole.
+    whole = [day for day, kept in sorted(stored.items()) if kept.state is DayState.CURRENT]
+    purged = [day for day, kept in stored.items() if kept.state is DayState.PURGED]
+    watched = {max(purged), *whole[:_PURGED_A_NIGHT]} if purged else set()
     older = {
-        day: kept for day, kept in stored.items() if day < recent and kept.source_rows and kept.state != DayState.HELD
+        day: kept
+        for day, kept in stored.items()
+        if day < recent and kept.source_rows and kept.state != DayState.HELD and day not in watched
     }
     since_last_run = max(now - max(day.read_at for day in stored.values()), ONE_DAY)
     budget = sum(day.source_rows for day in older.values()) * (since_last_run / _SWEEP)
@@ -32,6 +43,14 @@ def days_to_skip(stored: Mapping[date, StoredDay], recent: date, now: datetime) 
         if before in skipped and after in skipped:
             skipped.update(days_between(before, after))
     return skipped
+
+
+def has_old_gains(stored: Mapping[date, StoredDay], seen: Mapping[date, DayCount]) -> bool:
+    """Whether a day that was long over has more rows than when it was last read. They may have left another day."""
+    over = max(stored, default=date.min + _LATE_ROWS) - _LATE_ROWS
+    return any(
+        count.rows > (stored[day].source_rows if day in stored else 0) for day, count in seen.items() if day < over
+    )
 
 
 def spans_of(days: Collection[date], calendar: Calendar) -> list[Span]:

@@ -88,6 +88,12 @@ class Pull:
     def packed(self, day: date) -> PackedDay | None:
         return self.spool.load(self._tallied[day].place) if day in self._tallied else None
 
+    def labelled_rows(self, day: date) -> Iterator[pa.Table]:
+        """The day's clean rows, retests too, with the truth that `truth_from` gives them."""
+        if self.join and self.spool.sizes[day]:
+            return filter(len, (part.rows for part in self.join.labelled(day, self._rows(day))))
+        return self._rows(day)
+
     def store_results(self, connection: sa.Connection, states: Mapping[date, DayState]) -> list[JoinedResults]:
         """Keeps the results of `truth_from`, and says what became of them. `states` are those of the stored days."""
         return self.join.store(connection, states) if self.join else []

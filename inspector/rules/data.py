@@ -70,10 +70,15 @@ def _set_aside(snapshot: Snapshot) -> Iterator[Finding]:
 
 
 def _held(snapshot: Snapshot) -> Iterator[Finding]:
-    if held := {day: stored for day, stored in snapshot.days.items() if stored.state is DayState.HELD}:
-        rows = sum(max(stored.count.rows - stored.source_rows, 0) for stored in held.values())
-        labels = sum(max(stored.count.labels - stored.source_labels, 0) for stored in held.values())
-        problem = DataProblem(cause=LostRows(rows, labels), rows=rows + labels, names=tuple(map(str, held)))
+    if held := {day: own for day, stored in snapshot.days.items() if (own := stored.shifts_that_are(DayState.HELD))}:
+        shifts, renamed = [shift for own in held.values() for shift in own], snapshot.config.renamed
+        lost = LostRows(
+            rows=sum(shift.rows for shift in shifts),
+            labels=sum(shift.labels for shift in shifts),
+            escapes=sum(shift.escapes for shift in shifts),
+            places=tuple(sorted({(renamed.get(s.line, s.line), s.station) for s in shifts} - {("", "")})),
+        )
+        problem = DataProblem(cause=lost, rows=lost.rows + lost.labels, names=tuple(map(str, held)))
         yield _finding(snapshot, "held", None, min(held), problem)
 
 

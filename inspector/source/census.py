@@ -1,6 +1,6 @@
 """The account of every row read: how many each day had, and which were set aside and why."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from datetime import date
 from typing import NamedTuple
@@ -56,6 +56,12 @@ class Census:
 
     def set_aside(self, *reasons: Reason) -> int:
         return sum(rows for aside, rows in self.aside.items() if aside.reason in reasons)
+
+    def aside_by_day(self) -> defaultdict[date | None, Counter[SetAsideKey]]:
+        found: defaultdict[date | None, Counter[SetAsideKey]] = defaultdict(Counter)
+        for aside, rows in self.aside.items():
+            found[aside.day][aside] = rows
+        return found
 
     def values(self, reason: Reason) -> Counter[str]:
         found: Counter[str] = Counter()

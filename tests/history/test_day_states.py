@@ -1,8 +1,4 @@
-"""Whether a stored day follows the source or is kept as it was.
-
-Days 1 to 6 are stored, with 100 rows and 100 labels each, and days 4 to 6 are recent. A case gives the days on which
-the source now differs, the stored days that were not current, and the days that are not current afterwards.
-"""
+"""The two decisions about what is stored: for a shift that lost something, and for a day under new settings."""
 
 from datetime import date
 from typing import NamedTuple
@@ -10,10 +6,38 @@ from typing import NamedTuple
 import pytest
 
 from inspector.history.days import DayState, StoredDay
-from inspector.intake import loss
+from inspector.intake.loss import Lost, Rebuild, is_much, state_after
+from inspector.intake.whole_days import states_under_new_reading
 from inspector.source.census import DayCount
 
-PURGED, HELD = DayState.PURGED, DayState.HELD
+CURRENT, PURGED, HELD = DayState.CURRENT, DayState.PURGED, DayState.HELD
+
+# What was lost; then the state it gives a shift that was current, held and purged; then with --rebuild, and --from.
+TABLE = {
+    "nothing": (Lost(), [CURRENT, CURRENT, CURRENT, CURRENT, CURRENT]),
+    "rows before the source's first": (Lost(rows=1, before_first_row=True), [PURGED, PURGED, PURGED, PURGED, PURGED]),
+    "much, to a purge": (Lost(0, 90, 9, is_much=True, in_a_purge=True), [PURGED, HELD, PURGED, PURGED, CURRENT]),
+    "little, to a purge": (Lost(rows=1, in_a_purge=True), [PURGED, PURGED, PURGED, PURGED, CURRENT]),
+    "one defect": (Lost(labels=1, defects=1), [HELD, HELD, PURGED, CURRENT, CURRENT]),
+    "much": (Lost(rows=50, is_much=True), [HELD, HELD, PURGED, CURRENT, CURRENT]),
+    "little": (Lost(rows=1, labels=1), [CURRENT, CURRENT, PURGED, CURRENT, CURRENT]),
+}
+
+
+@pytest.mark.parametrize(("lost", "states"), TABLE.values(), ids=TABLE)
+def test_what_a_shift_has_lost_decides_whether_it_follows_the_source(lost, states):
+    assert [state_after(lost, before) for before in (CURRENT, HELD, PURGED)] == states[:3]
+    assert [state_after(lost, HELD, rebuild) for rebuild in (Rebuild.PLAIN, Rebuild.FROM_DAY)] == states[3:]
+
+
+@pytest.mark.parametrize(("stored", "tolerated"), [(1000, 50), (100, 5), (20, 3), (8, 2), (3, 0)])
+def test_the_tolerance_is_a_twentieth_or_a_few_but_never_most_of_a_small_shift(stored, tolerated):
+    assert [is_much(lost, stored, 0, stored) for lost in (tolerated, tolerated + 1)] == [False, True]
+    assert [is_much(0, stored, lost, stored) for lost in (tolerated, tolerated + 1)] == [False, True]
+
+
+# Days 1 to 6 are stored, with 100 rows and 100 labels each. A case gives the days on which the source now differs,
+# the stored days that were not current, and the days that are not current afterwards.
 DAYS = range(1, 7)
 GONE = None
 
@@ -32,15 +56,15 @@ def time(number, hour=0):
     return (number * 24 + hour) * 3600 * 10**6
 
 
-def recount(source, states, days=DAYS, oldest=None):
+def recount(source, states):
     def count(number, has):
         return DayCount(has.rows, has.labels, time(number, has.first_hour), time(number, 23))
 
     stored = {
-        day(n): StoredDay(count(n, Has()), "", "", states.get(n, DayState.CURRENT), 100, 100, None, None) for n in days
+        day(n): StoredDay(count(n, Has()), "", "", states.get(n, DayState.CURRENT), 100, 100, None, None) for n in DAYS
     }
-    seen = {day(n): count(n, has) for n, has in (dict.fromkeys(days, Has()) | source).items() if has}
-    return loss.Recount(stored, seen, day(4), oldest or min(seen, default=None))
+    seen = {day(n): count(n, has) for n, has in (dict.fromkeys(DAYS, Has()) | source).items() if has}
+    return stored, seen
 
 
 def kept(states):
@@ -56,83 +80,11 @@ def purged(*numbers):
     return dict.fromkeys(numbers, PURGED)
 
 
-NIGHTLY = {
-    "nothing changed": ({}, {}, {}),
-    "late rows and labels": ({2: Has(120, 120), 7: Has()}, {}, {}),
-    "the oldest days are gone": (gone(1) | {2: Has(40, 40)}, {}, purged(1, 2)),
-    "an old day lost one row": ({2: Has(99, 99)}, {}, purged(2)),
-    "an old day lost rows that had no label": ({2: Has(rows=99)}, {}, purged(2)),
-    "an old day lost labels": ({2: Has(labels=99)}, {}, purged(2)),
-    "a purge reaches a recent day": (gone(1, 2, 3) | {4: Has(99, 99)}, {}, purged(1, 2, 3, 4)),
-    "a recent day lost a twentieth": ({5: Has(95, 95)}, {}, {}),
-    "a recent day lost more rows": ({5: Has(94, 95)}, {}, {5: HELD}),
-    "a recent day lost more labels": ({5: Has(labels=94)}, {}, {5: HELD}),
-    "a recent day is gone": (gone(5), {}, {5: HELD}),
-    "an empty source": (gone(*DAYS), {}, purged(1, 2, 3) | dict.fromkeys((4, 5, 6), HELD)),
-    "a purged recent day stays so": ({5: Has(50, 50)}, purged(5), purged(5)),
-    "a held day grows old": ({2: Has(50, 50)}, {2: HELD}, {2: HELD}),
-    "a purge reaches a held day": (gone(1, 2), {2: HELD}, purged(1, 2)),
-    "kept days are whole again": ({}, {2: PURGED, 5: HELD}, {}),
-    "rows moved to another day": ({2: Has(70, 70), 3: Has(130, 130)}, {}, {}),
-    "a whole day moved": (gone(2) | {3: Has(200, 200)}, {}, {}),
-    "rows moved from the oldest day": ({1: Has(70, 70), 3: Has(130, 130)}, {}, {}),
-    "rows moved to the newest day": ({2: Has(70, 70), 6: Has(130, 130)}, {}, {}),
-    "rows moved during a purge": ({1: Has(50, 50), 2: Has(70, 70), 3: Has(130, 130)}, {}, purged(1)),
-    "a few rows moved among late ones": ({2: Has(95, 95), 3: Has(130, 130)}, {}, {}),
-    "too many to have moved among late ones": ({2: Has(94, 94), 3: Has(130, 130)}, {}, purged(2)),
-    "more were lost than turned up": ({2: Has(96, 96), 3: Has(103, 103)}, {}, purged(2)),
-    "more labels were lost than rows moved": ({2: Has(70, 60), 3: Has(130, 130)}, {}, purged(2)),
-    "no rows move from a purged day": ({2: Has(70, 70), 3: Has(130, 130)}, purged(2), purged(2)),
-    "a purge as large as the late rows": (gone(1) | {3: Has(200, 200)}, {}, purged(1)),
-    "a purge as large as the new rows": ({1: Has(70, 70), 6: Has(130, 130)}, {}, purged(1)),
-}
-
-
-@pytest.mark.parametrize(("source", "before", "after"), NIGHTLY.values(), ids=NIGHTLY)
-def test_a_nightly_run_follows_corrections_and_keeps_what_the_source_lost(source, before, after):
-    assert kept(loss.ordinary_states(recount(source, before))) == after
-
-
-def test_the_first_day_read_is_not_the_oldest_if_the_source_has_older_ones():
-    assert loss.ordinary_states(recount({5: Has(50, 50)}, {}, days=[5], oldest=day(1))) == {day(5): HELD}
-
-
-def test_a_first_run_has_no_days_to_decide():
-    assert loss.ordinary_states(recount({1: Has()}, {}, days=[])) == {}
-
-
-# The last of each case is the day of `--from`.
-REBUILT = {
-    "nothing changed": ({}, {}, {}, None),
-    "rows deleted from an old and a recent day": ({2: Has(50, 50), 5: Has(50, 50)}, {5: HELD}, {}, None),
-    "a recent day is gone": (gone(5), {}, {}, None),
-    "an old day is gone": (gone(2), {}, purged(2), None),
-    "an old held day is gone": (gone(2), {2: HELD}, {}, None),
-    "a purge took a recent day": (gone(1, 2, 3, 4), {}, purged(1, 2, 3, 4), None),
-    "an empty source": (gone(*DAYS), {}, purged(*DAYS), None),
-    "losses from the oldest end": ({1: Has(50, 50), 2: Has(labels=50)}, {}, purged(1, 2), None),
-    "losses from the oldest end, overruled": ({1: Has(50, 50), 2: Has(labels=50)}, {}, {}, 1),
-    "the oldest day begins later, whatever is asked": ({1: Has(50, 50, first_hour=12)}, {}, purged(1), 1),
-    "the oldest day begins later but has all its rows": ({1: Has(100, 50, first_hour=12)}, {}, {}, 1),
-    "the oldest day lost rows that had no label": ({1: Has(rows=50)}, {}, purged(1), None),
-    "another day begins later": ({2: Has(50, 50, first_hour=12)}, {}, {}, None),
-    "a clean-up of every day": (dict.fromkeys(DAYS, Has(80, 80)), {}, {}, None),
-    "a day lost all its labels": ({3: Has(labels=0)}, {}, purged(3), None),
-    "a day lost all its labels, overruled": ({3: Has(labels=0)}, {}, {}, 3),
-    "earlier days are decided as on any night": (dict.fromkeys((2, 4, 5), Has(50, 50)), {}, {2: PURGED, 4: HELD}, 5),
-    "moved rows are not taken for a purge": ({1: Has(70, 70), 3: Has(130, 130)}, {}, {}, None),
-}
-
-
-@pytest.mark.parametrize(("source", "before", "after", "since"), REBUILT.values(), ids=REBUILT)
-def test_a_rebuild_takes_the_sources_word_except_where_it_has_purged(source, before, after, since):
-    assert kept(loss.rebuilt_states(recount(source, before), since and day(since))) == after
-
-
 # The last two are the time of the source's first row, and whether the settings still name the same rows.
 NEW_SETTINGS = {
     "nothing changed": ({}, {}, {}, time(1), True),
-    "fewer rows under the new settings": (dict.fromkeys(DAYS, Has(30, 30)), {5: HELD}, {}, time(1), True),
+    "fewer rows under the new settings": (dict.fromkeys(DAYS, Has(30, 30)), {}, {}, time(1), True),
+    "a held day stays so": (dict.fromkeys(DAYS, Has(30, 30)), {5: HELD}, {5: HELD}, time(1), True),
     "an empty source": (gone(*DAYS), {}, purged(*DAYS), None, True),
     "a purged day stays so": ({}, purged(2), purged(2), time(1), True),
     "a purge between days": (gone(1, 2), {}, purged(1, 2), time(3), False),
@@ -151,4 +103,4 @@ NEW_SETTINGS = {
 
 @pytest.mark.parametrize(("source", "before", "after", "start", "same_rows"), NEW_SETTINGS.values(), ids=NEW_SETTINGS)
 def test_new_settings_apply_to_every_day_that_the_source_still_holds(source, before, after, start, same_rows):
-    assert kept(loss.states_under_new_settings(recount(source, before), start, same_rows)) == after
+    assert kept(states_under_new_reading(*recount(source, before), start, same_rows)) == after

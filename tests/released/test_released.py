@@ -19,6 +19,7 @@ CONFIGS = yaml.safe_load((FROZEN / "configs.yaml").read_text("utf-8"))
 KEPT_OF_AN_ALERT = ("id", "kind", "line", "state", "resolution", "opened_at")
 KEPT_OF_AN_ALERT += ("acknowledged_at", "acknowledged_by", "note", "fixed_at")
 LATE_ESCAPE = "L3-22003"
+HELD_DAY = "2026-03-21"
 
 
 def holds(found, frozen):
@@ -96,16 +97,25 @@ def test_the_next_run_keeps_every_alert_and_opens_none(next_night):
 def test_the_next_run_sees_no_change_of_settings(next_night):
     assert not {"settings", "targets", "rebuild"} & {event["what"] for event in next_night.stored("events")}
     # The new day, and that of the late escape.
-    # The 19 days that the source holds whole are stored again in today's form, once, beside the 2 that changed.
-    assert max(next_night.stored("runs"), key=lambda run: run["id"])["days_changed"] == 19 + 2
+    # The 19 days that the source holds whole are stored again in today's form, once, beside the 2 that changed
+    # and the held one, which takes its late audits.
+    assert max(next_night.stored("runs"), key=lambda run: run["id"])["days_changed"] == 19 + 2 + 1
     assert "0 days new or changed" in next_night.run().stdout
 
 
-@pytest.mark.parametrize(("first", "last"), [("2026-03-01", "2026-03-03"), ("2026-03-21", "2026-03-21")])
-def test_the_next_run_keeps_the_purged_days_and_the_held_one(next_night, first, last):
+@pytest.mark.parametrize(("first", "last", "late"), [("2026-03-01", "2026-03-03", None), (HELD_DAY, HELD_DAY, "L3")])
+def test_the_next_run_keeps_the_purged_days_and_the_held_one(next_night, first, last, late):
     for command in ("metrics --by line,day,shift", "escapes"):
-        frozen = [row for row in COMMANDS[command] if first <= row["day"] <= last]
-        assert_rows(next_night.listed(*command.split(), "--from", first, "--to", last), frozen)
+        frozen = [row for row in COMMANDS[command] if first <= row["day"] <= last and row["line"] != late]
+        found = next_night.listed(*command.split(), "--from", first, "--to", last)
+        assert_rows([row for row in found if row["line"] != late], frozen)
+
+
+def test_the_held_day_takes_its_late_audits_and_loses_no_unit(next_night):
+    frozen = [row for row in COMMANDS["metrics --by line,day,shift"] if (row["day"], row["line"]) == (HELD_DAY, "L3")]
+    found = next_night.listed("metrics", "--by", "shift", "--line", "L3", "--from", HELD_DAY, "--to", HELD_DAY)
+    assert [(row["units"], row["tp"]) for row in found] == [(row["units"], row["tp"]) for row in frozen]
+    assert [row["verified"] for row in found] == [row["units"] for row in frozen]
 
 
 def test_each_queued_notice_is_delivered_once_with_its_old_text(next_night):
@@ -119,6 +129,8 @@ def test_each_queued_notice_is_delivered_once_with_its_old_text(next_night):
 def test_the_next_nightly_report_takes_up_where_the_last_left_off(next_night):
     listed_before = units_in_report(next_night, "2026-03-24")
     new = {escape["unit"] for escape in next_night.listed("escapes", "--from", "2026-03-25")} | {LATE_ESCAPE}
+    on_held_day = {escape["unit"] for escape in next_night.listed("escapes", "--from", HELD_DAY, "--to", HELD_DAY)}
+    new |= on_held_day - {escape["unit"] for escape in COMMANDS["escapes"]}
     assert listed_before
     assert not listed_before & new
     assert units_in_report(next_night, "2026-03-25") == new

@@ -1,0 +1,89 @@
+"""Keeps or replaces whole each day that was cut with other settings, since its shifts cannot be compared."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from datetime import date
+from itertools import takewhile
+
+from inspector.core.codes import UNVERIFIED
+from inspector.history import days as stored_days
+from inspector.history.days import DayState, Losses, ShiftLoss, StoredDay
+from inspector.intake.changes import truths_now
+from inspector.intake.loss import FEW, Lost, Rebuild, state_after
+from inspector.intake.recount import Outcome, Recount
+from inspector.intake.units import escapes_of
+from inspector.shifts import ONE_DAY
+from inspector.source.census import DayCount
+
+_NOTHING = DayCount(0, 0, 0, 0)
+
+
+def by_their_counts(recount: Recount, days: Collection[date]) -> dict[date, Outcome]:
+    """The outcome for each of these days, of which an unchanged source gives as many rows and labels as before."""
+    seen, start = recount.pulled.census.days, recount.source_start
+    lost = {day: _lost(recount, day) for day in sorted(days)}
+    # A purge eats from the oldest end. A loss that reaches the newest day is a clean-up of the whole table.
+    oldest = list(takewhile(lambda day: day in lost and lost[day].is_much, sorted(recount.stored)))
+    eaten = set(oldest) if len(oldest) < len(recount.stored) else set()
+    outcomes = {}
+    for day, own in lost.items():
+        stored, now, rebuild = recount.stored[day], seen.get(day, _NOTHING), recount.rebuilding(day)
+        is_early = stored.count.first < start and own.rows > 0 if start else rebuild is not Rebuild.NO
+        emptied = now.labels == 0 < stored.count.labels if day in seen else stored.state is DayState.PURGED
+        is_purge = day in eaten or (rebuild is Rebuild.PLAIN and emptied)
+        state = state_after(replace(own, before_first_row=is_early, in_a_purge=is_purge), stored.state, rebuild)
+        if state is DayState.CURRENT:
+            outcomes[day] = Outcome(state, let_go=(own.rows, own.labels) if rebuild is Rebuild.NO else (0, 0))
+        else:
+            whole = Losses("", (ShiftLoss("", "", "", state, own.rows, own.labels, own.defects),))
+            losses = (stored.losses or whole) if state is stored.state else whole
+            outcomes[day] = Outcome(state, losses, ignored=max(now.labels - stored.source_labels, 0))
+    return outcomes
+
+
+def _lost(recount: Recount, day: date) -> Lost:
+    stored, now = recount.stored[day], recount.pulled.census.days.get(day, _NOTHING)
+    rows, labels = max(stored.count.rows - now.rows, 0), max(stored.count.labels - now.labels, 0)
+    escapes = 0
+    if day in recount.pulled.census.days and (packed := stored_days.load_packed(recount.connection, day)):
+        truths = truths_now(escapes_of(packed), day, recount.pulled)
+        # An escape that is not found may be one that the new settings leave out, unless rows are missing too.
+        missing = packed.escapes.num_rows - len(truths) if rows or stored.state is DayState.HELD else 0
+        escapes = int((truths == UNVERIFIED).sum()) + missing
+    # A day's counts cannot tell which shift lost them, or what kind, so a kept day has to come back whole.
+    allowed = FEW if stored.state is DayState.CURRENT else 0
+    return Lost(rows, max(labels, escapes), escapes, is_much=max(rows, labels) > allowed)
+
+
+def states_under_new_reading(
+    stored: Mapping[date, StoredDay], seen: Mapping[date, DayCount], source_start: int | None, same_rows: bool
+) -> dict[date, DayState]:
+    """Each day's state after settings changed which rows or labels it has, so that its counts cannot be compared.
+
+    `source_start` is the time of the source's first row, as the old settings would have read it. `same_rows` says
+    that the table, query and time column are as before, so that a later first row can only mean a purge.
+    """
+    days = sorted(stored)
+
+    def thinned(day: date) -> bool:
+        before = stored[day].count
+        return day not in seen or seen[day].labels * before.rows < before.labels * seen[day].rows / 2
+
+    stripped = list(takewhile(thinned, days))
+
+    def is_purged(day: date) -> bool:
+        before = stored[day].count
+        if source_start is None or before.last < source_start:
+            return True
+        if before.first < source_start and (same_rows or day != days[0]):
+            return True
+        if day not in seen:
+            # Its rows may now belong to the next day or the one before.
+            return not {day - ONE_DAY, day + ONE_DAY} & seen.keys()
+        return seen[day].labels == 0 < before.labels or (day in stripped and len(stripped) < len(days))
+
+    def state(day: date) -> DayState:
+        was = stored[day].state
+        return DayState.PURGED if was is DayState.CURRENT and is_purged(day) else was
+
+    return {day: state(day) for day in days}
