@@ -191,7 +191,7 @@ def check_nights(plant, seed, nights):
         made.backup = list(made.rows) if rng.random() < 0.4 else made.backup
         (counts, escapes), (right, right_escapes) = made.stored(), reference(made.ever)
 
-        touched = {made for made in {row.made for row in set(made.ever) - set(made.rows)}}
+        touched = {row.made for row in set(made.ever) - set(made.rows)}
         whole = right.keys() - {row.place for row in made.ever if row.made in touched}
         assert {place: +counts[place] for place in whole} == {place: +right[place] for place in whole}
         assert {one for one in escapes if one[0] in whole} == {one for one in right_escapes if one[0] in whole}
