@@ -11,9 +11,10 @@ source:
   # Any SQLAlchemy URL, such as postgresql://qe:${MES_PASSWORD}@mes/plant. It is only ever read.
   url: sqlite:///demo/plant.db
   table: inspections                # or `query:`, a SELECT; or `files:`, a glob of exports
-  columns:                          # ours: yours. Needed: time, truth, and verdict or score.
+  columns:                          # ours: yours. Needed: time, verdict or score, and truth here or in `truth_from`.
     time: inspected_at
     line: line_id
+    # station: station_id           # where a unit is inspected more than once on purpose
     batch: lot_no
     unit: serial_no
     score: defect_score

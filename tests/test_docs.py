@@ -63,7 +63,8 @@ def test_an_example_of_settings_is_valid(plant, monkeypatch, settings):
     workflow = "https://prod-1.westus.logic.azure.com:443/workflows/1f/triggers/manual/paths/invoke?sig=AbC"
     for name in re.findall(r"\$\{(\w+)\}", str(settings)):
         monkeypatch.setenv(name, workflow if "URL" in name else "T1A2B3")
-    assert not any(check_channels(plant.load(simulate(), **settings).config).values())
+    rows = simulate().assign(station="XRAY", defect_type="")
+    assert not any(check_channels(plant.load(rows, **settings).config).values())
 
 
 @pytest.mark.parametrize("source", SOURCES, ids=lambda source: str(source)[30:110])

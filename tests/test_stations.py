@@ -188,3 +188,10 @@ def test_an_alert_from_before_stations_stays_until_accepted_when_its_days_are_pu
     plant.cli("ack", 1, "--accept", "--note", "Watched by station now")
     plant.run()
     assert plant.alerts() == []
+
+
+@pytest.mark.parametrize(("passes", "escapes"), [(1, 0), (3, 3)])
+def test_zeros_that_come_again_are_no_serial_for_another_station_to_catch(passes, escapes):
+    rows = one_unit("NG", "OK", "", unit="0000")
+    rows = pd.concat([rows[:1], *(rows[1:].assign(time=START + pd.Timedelta(minutes=n)) for n in range(passes))])
+    assert outcomes(rows, {}) == ["tp", "fn" * escapes]

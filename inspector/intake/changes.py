@@ -14,6 +14,7 @@ from inspector.core.codes import DEFECT, UNVERIFIED
 from inspector.history.packing import PackedDay, unpack_scores, unpack_table
 from inspector.intake.pull import Pull
 from inspector.intake.units import NO_ESCAPE, SHIFT, copy_paired, escapes_of, pair, places_of, units_of
+from inspector.source.serials import are_zeros
 
 # Stand in a unit's `partner` where no unit of the same shift is its counterpart.
 NOWHERE, MOVED = -1, -2
@@ -163,7 +164,7 @@ def _are_fresh(units: pd.DataFrame, day: date, pulled: Pull, newest: int) -> np.
     if (count := pulled.census.days.get(day)) is None or count.last <= newest or count.first > newest or units.empty:
         return np.full(len(units), count is not None and count.first > newest)
     rows = pd.concat(map(_frame, pulled.labelled_rows(day)), ignore_index=True).sort_values("time")
-    is_retest = rows.duplicated(["line", "station", "batch", "unit"]) & (rows["unit"] != "")
+    is_retest = rows.duplicated(["line", "station", "batch", "unit"]) & ~are_zeros(pa.array(rows["unit"], pa.string()))
     later = rows[(rows["time"] > newest) & ~is_retest]
     placed = units.assign(place=places_of(units, day, pulled.cleaner.calendar))
     fresh = pair(placed, later, ["line", "station", "place", "batch", "score", "rejected", "truth"])

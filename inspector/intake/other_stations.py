@@ -16,6 +16,7 @@ from inspector.core.arrays import Flags
 from inspector.core.arrow_text import as_text, coded_or_blank
 from inspector.core.codes import GOOD, UNVERIFIED, Mark
 from inspector.metrics.tally import has_left
+from inspector.source.serials import are_zeros
 
 _KEYS = ["line", "batch", "unit", "station"]
 
@@ -54,7 +55,9 @@ def with_other_rejects(units: pa.Table, nearby: Sequence[pd.DataFrame] = ()) -> 
     today = pd.MultiIndex.from_frame(seen[_KEYS])
     rejects = pd.concat([rejects, *(own[~pd.MultiIndex.from_frame(own[_KEYS]).isin(today)] for own in nearby)])
 
-    passed = seen[_checked_passes(units)[seen["row"]] & (seen["unit"] != "")]
+    zeros = seen[are_zeros(pa.array(seen["unit"], pa.string()))]
+    placeholders = ["", *zeros.loc[zeros.duplicated(_KEYS), "unit"].unique()]
+    passed = seen[_checked_passes(units)[seen["row"]] & ~seen["unit"].isin(placeholders)]
     pairs = passed.merge(rejects[[*_KEYS, "caught"]], on=["line", "unit"], suffixes=("", "_other"))
     # A station that records no batch matches any.
     same_batch = (pairs["batch"] == pairs["batch_other"]) | (pairs["batch"] == "") | (pairs["batch_other"] == "")

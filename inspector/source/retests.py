@@ -12,6 +12,7 @@ from inspector.config.setting_types import one_of
 from inspector.core.arrays import Flags
 from inspector.core.arrow_text import as_text, coded_or_blank, combined
 from inspector.core.codes import DEFECT, GOOD, UNVERIFIED, Mark, Reason
+from inspector.source.serials import are_zeros
 
 # All are judgements. Repeats that a retest does not explain are systematic from a few rows plus a share of the day's
 # units at a station, which leaves room for a tray that is loaded twice.
@@ -46,8 +47,7 @@ def fold_retests(rows: pa.Table, audit: Collection[str] = (), all_are_retests: b
     serial = combined([encoded.indices.to_numpy(), post])
     identity = combined([serial, rows["batch"]]) if "batch" in rows.column_names else serial
     repeated = np.bincount(identity)[identity] > 1
-    # Zeros may be the first serial of a counter, but when they come again they are a placeholder.
-    repeated[repeated] = ~np.asarray(pc.match_substring_regex(serials.filter(repeated), "^0*$"))
+    repeated[repeated] = ~are_zeros(serials.filter(repeated))
     if not repeated.any():
         return Folded(rows, {})
 

@@ -2,10 +2,12 @@
 
 from functools import cache
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from inspector.config import Source
+from inspector.core.arrays import Flags
 from inspector.core.arrow_text import as_text, trimmed
 
 _USUAL = (
@@ -30,6 +32,11 @@ def serials_of(column: pa.Array | pa.ChunkedArray, source: Source) -> pa.Array:
     text = trimmed(as_text(column))
     is_placeholder = pc.is_in(pc.ascii_lower(text), _placeholders(source.values.unit.unknown))
     return pc.if_else(is_placeholder, "", text) if is_placeholder.true_count else text
+
+
+def are_zeros(serials: pa.Array) -> Flags:
+    """Zeros may be the first serial of a counter, but when they come again they are a placeholder. So is no text."""
+    return np.asarray(pc.match_substring_regex(serials, "^0*$"))
 
 
 @cache

@@ -38,8 +38,9 @@ def reference(inspections, results):
     truth, ambiguous = {}, 0
     for serial, finding, checked in results.itertuples(index=False):
         own = [row for row in live if row.unit == serial]
+        reused = max(Counter(row.station for row in own).values(), default=0) > 1
         if pd.isna(checked):
-            if max(Counter(row.station for row in own).values(), default=0) > 1:
+            if reused:
                 ambiguous += 1
                 continue
         else:
@@ -47,7 +48,12 @@ def reference(inspections, results):
             after = [row for row in own if checked < row.time <= checked + HOUR]
             skewed = after and after[0].time - checked <= HOUR / 12
             own = after[::-1] if not before or (skewed and checked - before[-1].time > 12 * HOUR) else before
-        for row in {row.station: row for row in own}.values():
+        latest = sorted({row.station: row for row in own}.values(), key=lambda row: row.time)
+        same = [row for row in latest if row.line == latest[-1].line and (row.batch == latest[-1].batch or not reused)]
+        if any(row not in same and not row.time < checked for row in latest):
+            ambiguous += 1
+            continue
+        for row in same:
             truth[row.Index] = "NG" if "NG" in (finding, truth.get(row.Index)) else "OK"
     return inspections.assign(truth=pd.Series(truth)), ambiguous
 

@@ -205,3 +205,34 @@ def test_a_folder_whose_files_were_cleared_away_loses_nothing(plant):
     assert plant.total()["verified"] == len(ROWS)
     folder.rmdir()
     assert "`source.truth_from.files`" in plant.run(expect=2).output
+
+
+def test_an_undated_defect_outlasts_a_purge_but_not_a_correction(plant):
+    undated, columns = REVIEWS.drop(columns="at"), {"unit": "unit", "truth": "truth"}
+    first, last = (undated.loc[[ESCAPES[at]]].assign(truth="OK") for at in (0, -1))
+    set_up(plant, undated[: ESCAPES[-1]], columns=columns).run(now="2026-03-19")
+    put(plant, undated)
+    plant.run(now="2026-03-20")
+    put(plant, pd.concat([undated[ESCAPES[0] + 2 :].drop(last.index), first, last]))
+    plant.run(now="2026-03-21")
+    assert [row["unit"] for row in plant.listed("escapes")] == ROWS["unit"][ESCAPES[:-1]].tolist()
+
+
+def test_results_of_the_next_batch_correct_none_of_the_last(plant):
+    day = (ROWS["time"] - START).dt.days
+    rows = ROWS.assign(batch=day.astype(str), unit="U" + ROWS.groupby(day).cumcount().astype(str))
+    results = rows[["unit", "batch", "truth"]].assign(at=REVIEWS["at"])
+    set_up(plant, results[day == 0], rows, COLUMNS | {"batch": "batch"}).run()
+    put(plant, results[day == 1])
+    plant.run()
+    assert (plant.total()["fn"], data_alerts(plant)) == ((day[ESCAPES] < 2).sum(), [])
+
+
+@pytest.mark.parametrize(("at", "escapes", "alerts"), [(START + 3 * DAY, ["L2"], 0), (None, [], 1)])
+def test_one_result_never_joins_the_units_of_two_lines(plant, at, escapes, alerts):
+    later = ROWS.assign(line="L2", station="AOI2", time=ROWS["time"] + pd.Timedelta(minutes=1))
+    rows = pd.concat([ROWS.assign(line="L1", station="AOI1"), later], ignore_index=True)
+    rows.loc[0, "unit"] = "ONLY"
+    results = pd.DataFrame({"unit": [ROWS["unit"][ESCAPES[1]], "ONLY"], "truth": ["NG", "OK"], "at": at})
+    set_up(plant, results, rows).run()
+    assert ([row["line"] for row in plant.listed("escapes")], len(data_alerts(plant))) == (escapes, alerts)

@@ -130,7 +130,8 @@ class Join:
         must_search = False
         for compared, dropped, results, matches, found in two_at_a_time(match_range, ranges):
             self._changed[dropped["first"]] = self._changed[dropped["last"]] = True
-            self._is_dirty |= bool(compared.is_new.any() or len(dropped) or not compared.missing["gone"].all())
+            has_gone = not compared.missing["gone"].all()
+            self._is_dirty |= bool(compared.is_new.any() or len(dropped) or has_gone or compared.any_returned)
             unmatched = self._join(results, matches, found)
             is_defect = self._account.is_defect[results["finding"]]
             must_search |= bool(((unmatched & is_defect)[: len(compared.is_new)] & compared.is_new).any())

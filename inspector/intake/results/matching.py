@@ -38,6 +38,8 @@ class _Nearest(NamedTuple):
     before: Places
     after: Places
     ambiguous: Flags
+    # Whether the station has seen the serial in several batches.
+    reused: Flags
 
 
 def match(results: Records, spans: Ints, inspections: Records) -> Matches:
@@ -52,13 +54,15 @@ def match(results: Records, spans: Ints, inspections: Records) -> Matches:
     ]
     # How long before each result its serial was last inspected at any station, and how long after it next.
     behind, ahead = np.full(count, _END), np.full(count, _END)
-    for asking, before, after, _ in nearest:
+    is_reused = np.zeros(count, bool)
+    for asking, before, after, _, reused in nearest:
+        is_reused[asking] |= reused
         behind[asking] = np.minimum(behind[asking], np.where(before < 0, _END, until[asking] - time[before]))
         ahead[asking] = np.minimum(ahead[asking], np.where(after < 0, _END, time[after] - until[asking]))
     early = ((behind == _END) & (ahead <= _WRONG_CLOCK)) | ((behind > _HALF_A_DAY) & (ahead <= _SKEW) & (spans == 0))
 
     found, joins = [np.empty(0, np.intp)], [np.empty(0, np.intp)]
-    for asking, before, after, doubtful in nearest:
+    for asking, before, after, doubtful, _ in nearest:
         ambiguous[asking[doubtful & ~early[asking]]] = True
         chosen = before
         if early.any():
@@ -66,8 +70,23 @@ def match(results: Records, spans: Ints, inspections: Records) -> Matches:
         found.append(asking[chosen >= 0])
         joins.append(chosen[chosen >= 0])
     owners, joined = np.concatenate(found), np.concatenate(joins)
-    sure = ~ambiguous[owners]
+    other = _of_other_units(owners, joined, inspections, is_reused)
+    ambiguous[owners[other & (time[joined] >= since[owners])]] = True
+    sure = ~ambiguous[owners] & ~other
     return Matches(owners[sure], joined[sure], ambiguous, left_out)
+
+
+def _of_other_units(owners: Places, joined: Places, inspections: Records, is_reused: Flags) -> Flags:
+    """Which inspections are of another unit than the latest that their result joins at any station."""
+    other = np.zeros(len(owners), bool)
+    several = np.flatnonzero(np.bincount(owners)[owners] > 1)
+    order = several[np.lexsort((-inspections["time"][joined[several]], owners[several]))]
+    latest = joined[order[np.searchsorted(owners[order], owners[order])]]
+    line, batch, own = inspections["line"], inspections["batch"], joined[order]
+    # Stations may each have batches of their own, or none, so a batch decides only where serials start anew.
+    other_batch = is_reused[owners[order]] & (batch[own] != batch[latest]) & (batch[own] > 0) & (batch[latest] > 0)
+    other[order] = (line[own] != line[latest]) | other_batch
+    return other
 
 
 def _serials(results: Records, inspections: Records) -> tuple[Places, Places, Flags, Flags, Flags]:
@@ -127,6 +146,7 @@ def _nearest(
     found = only[ours]
     is_before = time[found] <= until
     before, after, ambiguous = np.where(is_before, found, -1), np.where(is_before, -1, found), np.zeros(len(ours), bool)
+    reused = np.zeros(len(ours), bool)
     if len(hard := np.flatnonzero(sizes[ours] > 1)):
         repeated = sizes[theirs] > 1
         stamps = _stamps(theirs[repeated], time[own[repeated]])
@@ -140,7 +160,9 @@ def _nearest(
         changes = [np.diff(inspections[name][rows], prepend=0) != 0 for name in ("line", "batch", "day")]
         units = np.cumsum(np.logical_or.reduce(changes))
         ambiguous[hard] = (before[hard] >= 0) & (units[rival % len(rows)] != units[place - 1])
-    return _Nearest(asking, before, after, ambiguous)
+        first, end = (np.searchsorted(serials[:-1], ours, side) for side in ("left", "right"))
+        reused[hard] = inspections["batch"][rows[first]] != inspections["batch"][rows[end - 1]]
+    return _Nearest(asking, before, after, ambiguous, reused)
 
 
 def _stamps(serials: Places, time: Ints) -> Keys:

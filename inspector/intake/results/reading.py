@@ -1,13 +1,9 @@
 """Reads the entries of `truth_from` into records, with the readers of the source."""
 
-import glob
-import os
 from collections.abc import Collection, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
 from datetime import datetime
-from itertools import takewhile
-from pathlib import Path
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -70,16 +66,8 @@ class ResultReader:
             return
         from inspector.source.files.export import find_exports
 
-        try:
-            exports = find_exports(origin.files, config.folder)
-        except ConfigError as error:
-            # A folder whose files have been cleared away is like an emptied table. One that is missing is away.
-            fixed = takewhile(lambda part: not glob.has_magic(part), Path(origin.files).parts)
-            folder = config.folder / os.path.expanduser(Path(*fixed))  # noqa: PTH111 (Path would raise for ~$)
-            if name in self.known and folder.is_dir() and "no file matches" in str(error):
-                return
-            raise
-        for export in exports:
+        # A folder whose files have been cleared away is like an emptied table.
+        for export in find_exports(origin.files, config.folder, may_be_cleared=name in self.known):
             yield from export.read(fields, origin.encoding, origin.sheet)
 
     def _records(self, name: str, rows: pa.RecordBatch, instants: times.Micros, day_only: Flags) -> Records:

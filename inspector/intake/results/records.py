@@ -55,10 +55,6 @@ def number_of(day: date) -> int:
     return day.toordinal() - DAY_ZERO
 
 
-def day_of(number: int) -> date:
-    return date.fromordinal(int(number) + DAY_ZERO)
-
-
 def key_groups(records: Records) -> NDArray[np.uint16]:
     return np.asarray(records["key"].astype(np.uint16) % KEY_GROUPS)
 

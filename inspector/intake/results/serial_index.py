@@ -76,7 +76,7 @@ class SerialIndex:
             ends += filter(None, pc.min_max(named).as_py().values())
         counted, fresh = sum(map(len, records)), together([*records, *set_aside], INSPECTION)
         fresh["row"], fresh["left_out"][counted:], fresh["truth"] = np.arange(len(fresh)), True, UNVERIFIED
-        # Zeros may be the first serial of a counter, but when they come again they are a placeholder.
+        # As in `are_zeros`, but on keys, which spares a second pass over the text.
         if pd.DataFrame(fresh[fresh["key"] == ZERO][["line", "station", "batch"]]).duplicated().any():
             fresh["key"][fresh["key"] == ZERO] = 0
         if len(before := self._stored(day)) and not np.array_equal(before["key"], fresh["key"]):

@@ -87,7 +87,7 @@ class Export:
                 yield with_whole_time(rows)
 
 
-def find_exports(pattern: str, folder: Path) -> list[Export]:
+def find_exports(pattern: str, folder: Path, may_be_cleared: bool = False) -> list[Export]:
     """The exports that `pattern` names, in order of path. It is a file, a folder or a glob."""
     named = folder / os.path.expanduser(pattern)  # noqa: PTH111 (Path would raise for a name that starts with ~$)
     if os.path.isdir(named):  # noqa: PTH112 (Path would raise for a name that is too long)
@@ -108,6 +108,8 @@ def find_exports(pattern: str, folder: Path) -> list[Export]:
     if not paths:
         # A share that is not mounted takes the folder with it, and may come back.
         fixed = next(parent for parent in named.parents if not glob.has_magic(parent.name))
+        if may_be_cleared and os.path.isdir(fixed if glob.has_magic(pattern) else named):  # noqa: PTH112
+            return []
         failure = ConfigError if folder in (fixed, *fixed.parents) or os.path.isdir(fixed) else SourceUnavailable  # noqa: PTH112
         raise failure(f"`source.files`: no file matches {named}. Check the path.")
     return [Export.at(path) for path in sorted(paths)]
