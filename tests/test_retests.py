@@ -133,3 +133,15 @@ def test_a_shadow_model_that_appears_later_opens_an_alert_until_it_is_named(plan
     ]
     assert "300 rows: scored by a `shadow` model" in plant.configure(source={"shadow": {"model": "v2"}}).run().stdout
     assert (plant.total(), plant.alerts()) == (live, [])
+
+
+def test_a_shadow_model_that_goes_live_leaves_the_past_as_it_was(plant):
+    live = simulate(days=2, units=40, recall=0.5).assign(model="v1")
+    rows = pd.concat([live, live.assign(model="v2", verdict=live["truth"])], ignore_index=True)
+    plant.load(rows, source={"shadow": {"model": ["v2"]}}).run()
+    assert "shadow_changes" in plant.load(rows, source={"shadow": {"model": ["v1"]}}).run(expect=2).output
+
+    switch = live["time"].iloc[len(live) // 2]
+    plant.load(rows, source={"shadow": {"model": ["v2"]}, "shadow_changes": {str(switch): {"model": ["v1"]}}}).run()
+    missed = (live["truth"] == "NG") & (live["verdict"] == "OK") & (live["time"] < switch)
+    assert (plant.total()["units"], plant.total()["fn"]) == (len(live), missed.sum())

@@ -3,7 +3,7 @@
 from datetime import timedelta
 from typing import Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, NaiveDatetime, field_validator, model_validator
 
 from inspector.config.section import ConfigSection
 from inspector.config.setting_types import Duration, Encoding, Names, ZoneName, plain_word
@@ -117,6 +117,7 @@ class Source(Origin):
     breakdowns: Names = ()
     exclude: dict[str, Names] = {}
     shadow: dict[str, Names] = {}
+    shadow_changes: dict[NaiveDatetime, dict[str, Names]] = {}
     repeats: Literal["retests"] | None = None
     values: Values = Values()
     threshold: float | None = None
@@ -162,6 +163,11 @@ class Source(Origin):
         origins = self.truth_from if role in ("truth", "truth_source", "defect_type") else ()
         mapped = [self.columns, *(origin.columns for origin in origins)]
         return next(filter(None, (getattr(columns, role) for columns in mapped)), None)
+
+    @property
+    def shadow_lists(self) -> list[tuple[str, tuple[str, ...]]]:
+        """Each column that marks shadow rows at any time, with the values that do so then."""
+        return [listed for lists in (self.shadow, *self.shadow_changes.values()) for listed in lists.items()]
 
     @property
     def has_several_truths(self) -> bool:

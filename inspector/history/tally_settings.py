@@ -77,6 +77,11 @@ class TallySettings:
             and self.config.source_zone == other.config.source_zone
         )
 
+    def shadows_dropped_in(self, other: "TallySettings") -> list[str]:
+        """The values that mark shadow rows here, and no longer do in `other`."""
+        mine, theirs = (own._source("shadow") or {} for own in (self, other))
+        return [value for name, listed in mine.items() for value in listed if value not in theirs.get(name, ())]
+
     def cuts_alike(self, other: "TallySettings", days: Collection[date]) -> bool:
         """Whether each of these days starts and ends at the same time under both, on every line."""
         mine, theirs = self.calendar, other.calendar

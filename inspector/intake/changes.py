@@ -149,6 +149,16 @@ def quick_look(day: date, stored: PackedDay, pulled: Pull, newest: int) -> tuple
     return shrank, bool((gains["units"] > 0).any())
 
 
+def passed_serials(day: date, pulled: Pull) -> set[str]:
+    """The serials of the day's defects that no row rejects."""
+    passed, rejected = set[str](), {""}
+    for table in pulled.labelled_rows(day):
+        rows = _frame(table.filter((table["truth"].to_numpy() == DEFECT) | (table["rejected"].to_numpy() > 0)))
+        passed.update(rows["unit"])
+        rejected.update(rows.loc[rows["rejected"] > 0, "unit"])
+    return passed - rejected
+
+
 def _sums(packed: PackedDay) -> pd.DataFrame:
     """The units, labels and defects of each shift, batch and verdict."""
     counts = unpack_table(packed.tallies)

@@ -1,10 +1,12 @@
 """Stops a run whose config plainly does not fit the data, before it stores anything."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import date
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from inspector.config import Config, Source
@@ -12,6 +14,7 @@ from inspector.config.setting_types import plain_word
 from inspector.core.arrow_text import coded
 from inspector.core.codes import REPEATS, UNVERIFIED, Reason
 from inspector.core.errors import ConfigError
+from inspector.history.days import DayState, StoredDay
 from inspector.intake.score_clues import ConfidenceClues, ScoreGap
 from inspector.source.census import Census
 from inspector.source.values import UNREADABLE, vocabulary
@@ -64,6 +67,17 @@ def check_repeats(census: Census) -> None:
                 f"{rows:,} rows, from {day} on, are {REASONS[reason]}{f' ({serials})' if serials else ''}, "
                 f"so they cannot be retests. {FIXES[reason]}"
             )
+
+
+def check_shadows_stay(dropped: Sequence[str], set_aside: pd.DataFrame, stored: Mapping[date, StoredDay]) -> None:
+    """Raises if stored shadow rows would be tallied again as the line's own, since `shadow` has `dropped` a value."""
+    days = pd.to_datetime(set_aside.loc[set_aside["reason"] == Reason.SHADOW, "day"]).dropna().dt.date
+    if any(stored[day].state is not DayState.PURGED for day in days):
+        raise ConfigError(
+            f"`source.shadow` no longer lists '{dropped[0]}', so past shadow rows would count as the line's verdicts. "
+            "If a model has gone live, put `shadow` back and give the time and the new list in "
+            "`source.shadow_changes`. If the list was wrong, run: inspector run --rebuild"
+        )
 
 
 def check_reading(config: Config, census: Census, by_station: Mapping[str, CodingClues]) -> None:

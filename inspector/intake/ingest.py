@@ -14,6 +14,7 @@ from inspector.history import days as stored_days
 from inspector.history.database import History
 from inspector.history.days import DayState, StoredDay
 from inspector.history.log import Event, log_event, login_name
+from inspector.history.tallies import load_set_aside
 from inspector.history.tally_settings import TallySettings, load_tally_settings, save_tally_settings
 from inspector.intake import guards, plan, whole_days
 from inspector.intake.loss import FEW
@@ -74,6 +75,10 @@ def update_history(
     ahead = {day for day, kept in stored.items() if kept.count.last > to_micros(now)}
     if ahead and (settings_changed or scope.rebuild):
         raise ConfigError(f"The history reaches {max(ahead)}, which is after the clock. Rebuild with a later --now.")
+
+    if not scope.rebuild and (dropped := before.shadows_dropped_in(settings)):
+        with history.reading() as connection:
+            guards.check_shadows_stay(dropped, load_set_aside(connection), stored)
 
     calendar = calendar_of(config, settings.fixed_starts)
     recent = config.first_recent_day(calendar.plant.day_of(now))

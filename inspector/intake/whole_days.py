@@ -8,7 +8,7 @@ from itertools import takewhile
 from inspector.core.codes import UNVERIFIED
 from inspector.history import days as stored_days
 from inspector.history.days import DayState, Losses, ShiftLoss, StoredDay
-from inspector.intake.changes import truths_now
+from inspector.intake.changes import passed_serials, truths_now
 from inspector.intake.loss import FEW, Lost, Rebuild, state_after
 from inspector.intake.recount import Outcome, Recount
 from inspector.intake.units import escapes_of
@@ -37,8 +37,17 @@ def by_their_counts(recount: Recount, days: Collection[date]) -> dict[date, Outc
         else:
             whole = Losses("", (ShiftLoss("", "", "", state, own.rows, own.labels, own.defects),))
             losses = (stored.losses or whole) if state is stored.state else whole
-            outcomes[day] = Outcome(state, losses, ignored=max(now.labels - stored.source_labels, 0))
+            # The labels of a day that is kept only now were counted under the other settings.
+            gained = now.labels - stored.source_labels if stored.state is not DayState.CURRENT else 0
+            outcomes[day] = Outcome(state, losses, ignored=max(gained, unknown_escapes(recount, day)))
     return outcomes
+
+
+def unknown_escapes(recount: Recount, day: date) -> int:
+    """How many defects that every station passed the source has for a kept day, and the history has not."""
+    if day not in recount.pulled.census.days or not (packed := stored_days.load_packed(recount.connection, day)):
+        return 0
+    return len(passed_serials(day, recount.pulled) - set(escapes_of(packed)["unit"]))
 
 
 def _lost(recount: Recount, day: date) -> Lost:
@@ -70,6 +79,13 @@ def states_under_new_reading(
         return day not in seen or seen[day].labels * before.rows < before.labels * seen[day].rows / 2
 
     stripped = list(takewhile(thinned, days))
+    # Settings that mean fewer labels thin all days alike, new ones too. Truth that does not reach back does not.
+    is_meant = stripped == days and not any(
+        seen[day].labels * stored[days[-1]].count.rows >= stored[days[-1]].count.labels * seen[day].rows / 2
+        if day > days[-1]
+        else day == days[0] and not seen[day].labels
+        for day in seen
+    )
 
     def is_purged(day: date) -> bool:
         before = stored[day].count
@@ -80,7 +96,7 @@ def states_under_new_reading(
         if day not in seen:
             # Its rows may now belong to the next day or the one before.
             return not {day - ONE_DAY, day + ONE_DAY} & seen.keys()
-        return seen[day].labels == 0 < before.labels or (day in stripped and len(stripped) < len(days))
+        return seen[day].labels == 0 < before.labels or (day in stripped and not is_meant)
 
     def state(day: date) -> DayState:
         was = stored[day].state

@@ -35,6 +35,9 @@ def settings_in_force(config: Config, day: date) -> list[tuple[str, str]]:
         "Placeholder serials": ", ".join(source.values.unit.unknown),
         "Left out": _lists(source.exclude),
         "Shadow rows": _lists(source.shadow),
+        **{
+            f"Shadow rows from {at:%d %b %Y, %H:%M}": _lists(own) or "None" for at, own in source.shadow_changes.items()
+        },
         "Repeats": source.repeats and "all are taken for retests",
         "Truth": _truth(config.truth),
         "Recall target": formats.exact_percent(target) if target else "none",

@@ -20,14 +20,15 @@ def wanted_fields(source: Source) -> dict[str, str]:
     """The columns that tallies depend on: our name for each, and the plant's."""
     mapped = {ours: theirs for ours, theirs in source.columns if theirs is not None and ours != "changed_at"}
     breakdowns = {BREAKDOWN + name: name for name in source.breakdowns}
-    left_out = {EXCLUDE + name: name for name in source.exclude} | {SHADOW + name: name for name in source.shadow}
-    return mapped | breakdowns | left_out
+    left_out = {EXCLUDE + name: name for name in source.exclude}
+    return mapped | breakdowns | left_out | {SHADOW + name: name for name, _ in source.shadow_lists}
 
 
 def own_words(source: Source) -> list[str]:
     """The values that the config expects to find in the source."""
     classes = (source.values.verdict, source.values.truth)
-    lists = [*source.exclude.values(), *source.shadow.values(), *(w.defect + w.good + w.unknown for w in classes)]
+    shadows = (listed for _, listed in source.shadow_lists)
+    lists = [*source.exclude.values(), *shadows, *(w.defect + w.good + w.unknown for w in classes)]
     return [word for listed in lists for word in listed]
 
 

@@ -66,19 +66,20 @@ class Cleaner:
             if (rows := _where(rows, self._dated(raw, instants))).num_rows:
                 yield self._located(rows)
 
-    def _not_production(self, rows: pa.RecordBatch) -> dict[Reason, Flags]:
+    def _not_production(self, rows: pa.RecordBatch, instants: times.Micros) -> dict[Reason, Flags]:
         source = self.config.source
-        return {
-            Reason.EXCLUDED: _listed(rows, EXCLUDE, source.exclude),
-            Reason.SHADOW: _listed(rows, SHADOW, source.shadow),
-        }
+        shadow = _listed(rows, SHADOW, source.shadow)
+        for start, lists in sorted(source.shadow_changes.items()):
+            is_later = instants >= to_micros(start.replace(tzinfo=self.config.zone))
+            shadow = np.where(is_later, _listed(rows, SHADOW, lists), shadow)
+        return {Reason.EXCLUDED: _listed(rows, EXCLUDE, source.exclude), Reason.SHADOW: shadow}
 
     def _dated(self, raw: pa.RecordBatch, instants: times.Micros) -> Flags:
         dated = (instants >= times.EARLIEST) & (instants <= to_micros(self.now))
         if dated.all():
             return dated
         faults = {
-            **self._not_production(raw),
+            **self._not_production(raw, instants),
             Reason.NO_TIME: instants == times.BLANK,
             Reason.UNREADABLE_TIME: instants == times.UNREADABLE,
             Reason.IMPLAUSIBLE_TIME: (instants < times.EARLIEST) | (instants > to_micros(self.now + _FURTHEST_AHEAD)),
@@ -115,7 +116,7 @@ class Cleaner:
 
     def _classified(self, rows: pa.RecordBatch) -> pa.RecordBatch:
         source = self.config.source
-        left_out = self._not_production(rows)
+        left_out = self._not_production(rows, rows["time"].to_numpy())
         excluded = np.logical_or(*left_out.values())
         truths, truth_words = self._meanings(rows, "truth", excluded)
         verdicts, verdict_words = self._meanings(rows, "verdict", excluded)

@@ -50,7 +50,12 @@ def reference(inspections, results):
             own = after[::-1] if not before or (skewed and checked - before[-1].time > 12 * HOUR) else before
         latest = sorted({row.station: row for row in own}.values(), key=lambda row: row.time)
         same = [row for row in latest if row.line == latest[-1].line and (row.batch == latest[-1].batch or not reused)]
-        if any(row not in same and not row.time < checked for row in latest):
+        rivals = [(one, other) for one in latest for other in own if one is latest[-1] or one.station == other.station]
+        close = any(
+            one.line != other.line and one.time <= checked and checked - other.time <= 2 * (checked - one.time)
+            for one, other in rivals
+        )
+        if close or any(row not in same and not row.time < checked for row in latest):
             ambiguous += 1
             continue
         for row in same:

@@ -228,11 +228,36 @@ def test_results_of_the_next_batch_correct_none_of_the_last(plant):
     assert (plant.total()["fn"], data_alerts(plant)) == ((day[ESCAPES] < 2).sum(), [])
 
 
-@pytest.mark.parametrize(("at", "escapes", "alerts"), [(START + 3 * DAY, ["L2"], 0), (None, [], 1)])
-def test_one_result_never_joins_the_units_of_two_lines(plant, at, escapes, alerts):
-    later = ROWS.assign(line="L2", station="AOI2", time=ROWS["time"] + pd.Timedelta(minutes=1))
+@pytest.mark.parametrize(("at", "escapes", "alerts"), [("61s", ["L2"], 0), ("1h", [], 1), (None, [], 1)])
+@pytest.mark.parametrize("station", ["AOI1", "AOI2"])
+def test_one_result_never_joins_the_units_of_two_lines(plant, station, at, escapes, alerts):
+    later = ROWS.assign(line="L2", station=station, time=ROWS["time"] + pd.Timedelta(minutes=1))
     rows = pd.concat([ROWS.assign(line="L1", station="AOI1"), later], ignore_index=True)
-    rows.loc[0, "unit"] = "ONLY"
+    rows.loc[0, "unit"], at = "ONLY", at and ROWS["time"][ESCAPES[1]] + pd.Timedelta(at)
     results = pd.DataFrame({"unit": [ROWS["unit"][ESCAPES[1]], "ONLY"], "truth": ["NG", "OK"], "at": at})
     set_up(plant, results, rows).run()
     assert ([row["line"] for row in plant.listed("escapes")], len(data_alerts(plant))) == (escapes, alerts)
+
+
+def test_a_defect_is_too_late_for_as_long_as_one_of_its_stations_has_purged_it(plant):
+    rows = pd.concat([ROWS.assign(station="X"), ROWS.assign(station="V")], ignore_index=True)
+    set_up(plant, REVIEWS.drop(ESCAPES[0]), rows).run()
+    set_up(plant, REVIEWS, rows[(rows["station"] == "V") | (rows["time"] >= START + DAY)])
+    assert all("1 too late, with 1 defect" in plant.run().output for _ in range(2))
+    assert "too late" not in set_up(plant, REVIEWS, rows).run().output
+    assert plant.total()["fn"] == 2 * len(ESCAPES)
+
+
+def test_a_return_of_a_day_that_was_purged_before_the_join_began_is_too_late(plant):
+    plant.load(ROWS).run()
+    returned = pd.DataFrame({"unit": [ROWS["unit"].min()], "truth": "NG", "at": START + 3 * DAY})
+    kept = ROWS["time"] >= START + DAY
+    assert "1 too late, with 1 defect" in set_up(plant, pd.concat([REVIEWS[kept], returned]), ROWS[kept]).run().output
+
+
+def test_a_table_of_results_that_does_not_reach_back_takes_no_stored_label(plant):
+    old = ROWS["time"] < START + 2 * DAY
+    before = plant.load(ROWS[old]).run() and plant.total()
+    late = [GOOD_PASSES[0], ROWS.index[old][-1]]
+    set_up(plant, pd.concat([REVIEWS[~old], REVIEWS.loc[late]])).run()
+    assert plant.total("--to", (START + DAY).date()) == before

@@ -102,23 +102,27 @@ class Account:
                     for row in order[entries[order] == entry][:_EXAMPLES]
                 ]
 
-    def count_unmatched(self, results: Records, reach: Reach) -> None:
-        """Counts results that fit no inspection. Call it once all the joins are noted."""
+    def count_unmatched(self, results: Records, reach: Reach, has_older_days: bool) -> None:
+        """Counts results that fit no inspection. Call it once all the joins are noted.
+
+        `has_older_days` says that the history begins before the serials that are known.
+        """
         time, entry, dated = results["time"], self._entry[results["finding"]], results["time"] != BLANK
         below, above = reach.beyond(np.ascontiguousarray(results["serial"]))
         # A result that came this soon after the first inspection may be of a unit before it.
         delays = np.zeros(len(self._names), np.int64)
         np.maximum.at(delays, self._entry, self._delays)
         settling = (self.config.truth.settles_after or timedelta(0)) // timedelta(microseconds=1)
-        older = below | (dated & (time < reach.first + np.maximum(delays, settling)[entry] * ~above))
+        early = dated & (time < reach.first + np.maximum(delays, settling)[entry] * ~above)
+        older, too_late = below | early, below & dated & ~early & has_older_days
         day_only = np.array([finding.day_only for finding in self.findings], bool)[results["finding"]]
         latest, due = time + day_only * _DAY, to_micros(self.now) - _DAYS_TO_ARRIVE * _DAY
         is_fresh = results["seen"] > number_of(self.now.date()) - _DAYS_TO_ARRIVE
         waiting = np.where(dated, (latest > reach.complete_until) & (latest > due), above & is_fresh)
         waiting |= dated & (time > max(reach.latest.values(), default=0)) & above
         named = results["key"] > 0
-        choices = [Outcome.WITHDRAWN, Outcome.OLDER, Outcome.WAITING]
-        outcomes = np.select([results["gone"], older & named, waiting & named], choices, Outcome.UNMATCHED)
+        choices = [Outcome.WITHDRAWN, Outcome.UNMATCHED, Outcome.TOO_LATE, Outcome.OLDER, Outcome.WAITING]
+        outcomes = np.select([results["gone"], ~named, too_late, older, waiting], choices, Outcome.UNMATCHED)
         self.count(results, outcomes.astype(np.int8))
 
     @property

@@ -41,7 +41,7 @@ def compare(stored: Records, read: Records) -> Compared:
     place, is_read = np.full(len(distinct), -1), np.zeros(len(distinct), bool)
     place[codes[: len(stored)]], is_read[codes[len(stored) :]] = np.arange(len(stored)), True
     before = place[codes[len(stored) :]]
-    for name in ("seen", "first", "last"):
+    for name in ("seen", "first", "last", "late"):
         read[name] = np.where(before < 0, read[name], stored[name][before])
     stayed = is_read[codes[: len(stored)]]
     return Compared(read, before < 0, where(stored, ~stayed), bool((stayed & stored["gone"]).any()))

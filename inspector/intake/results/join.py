@@ -136,8 +136,10 @@ class Join:
             is_defect = self._account.is_defect[results["finding"]]
             must_search |= bool(((unmatched & is_defect)[: len(compared.is_new)] & compared.is_new).any())
             self._parts.append(self._spool.save(pack_table(rec.to_table(results, "serial"))))
+        reach = self.index.reach
+        has_older_days = any(kept.count.last < reach.first for kept in self._days.values())
         for keys in key_ranges(self._unmatched):
-            self._account.count_unmatched(self._unmatched.between(*keys), self.index.reach)
+            self._account.count_unmatched(self._unmatched.between(*keys), reach, has_older_days)
 
         only_finds = self._account.only_finds
         self._meanings = Meanings.of(self.config, self._findings, only_finds)
@@ -184,7 +186,7 @@ class Join:
         first, last = results["first"].copy(), results["last"].copy()
         # A result whose day has left the index stays there, whatever other unit bears its serial.
         settled = self._unindexed[first] | self._unindexed[last]
-        is_late = found["gone"] & (last[owners] == 0)
+        is_late = found["gone"] & ((last == 0) | results["late"])[owners]
         too_late = np.zeros(len(results), bool)
         too_late[owners[is_late]] = True
         taken = ~is_late & (~settled[owners] | ((found["day"] >= first[owners]) & (found["day"] <= last[owners])))
@@ -196,7 +198,8 @@ class Join:
         results["first"], results["last"] = new_first * (new_last > 0), new_last
         moved = (results["first"] != first) | (new_last != last)
         self._changed[first[moved]] = self._changed[last[moved]] = self._changed[days[moved[owners]]] = True
-        self._is_dirty |= bool(moved.any())
+        self._is_dirty |= bool((moved | (results["late"] != too_late)).any())
+        results["late"] = too_late
 
         joined = np.empty(len(found), rec.JOINED)
         joined["row"], joined["day"] = found["row"], days
@@ -206,8 +209,8 @@ class Join:
         joined = where(joined, self._is_read[days] & ~found["gone"])
         self._joined.add(joined, np.ascontiguousarray(joined["day"]))
 
-        choices = [Outcome.JOINED, Outcome.AMBIGUOUS, Outcome.TOO_LATE, Outcome.LEFT_OUT]
-        outcomes = np.select([new_last > 0, ambiguous, too_late, left_out], choices, Outcome.UNMATCHED).astype(np.int8)
+        choices = [Outcome.TOO_LATE, Outcome.JOINED, Outcome.AMBIGUOUS, Outcome.LEFT_OUT]
+        outcomes = np.select([too_late, new_last > 0, ambiguous, left_out], choices, Outcome.UNMATCHED).astype(np.int8)
         unmatched = np.asarray(outcomes == Outcome.UNMATCHED)
         self._account.count(where(results, ~unmatched), outcomes[~unmatched])
         self._unmatched.add(results[unmatched], key_groups(results[unmatched]))

@@ -70,23 +70,24 @@ def match(results: Records, spans: Ints, inspections: Records) -> Matches:
         found.append(asking[chosen >= 0])
         joins.append(chosen[chosen >= 0])
     owners, joined = np.concatenate(found), np.concatenate(joins)
-    other = _of_other_units(owners, joined, inspections, is_reused)
-    ambiguous[owners[other & (time[joined] >= since[owners])]] = True
+    if len(nearest) < 2:
+        return Matches(owners[~ambiguous[owners]], joined[~ambiguous[owners]], ambiguous, left_out)
+    latest, line, batch = _latest_of_each(owners, joined, time), inspections["line"], inspections["batch"]
+    other = line[joined] != line[latest]
+    doubtful = other & (time[joined] >= _about_as_recent(time[latest], until[owners]))
+    # Stations may each have batches of their own, or none, so a batch decides only where serials start anew.
+    other |= is_reused[owners] & (batch[joined] != batch[latest]) & (batch[joined] > 0) & (batch[latest] > 0)
+    ambiguous[owners[doubtful | (other & (time[joined] >= since[owners]))]] = True
     sure = ~ambiguous[owners] & ~other
     return Matches(owners[sure], joined[sure], ambiguous, left_out)
 
 
-def _of_other_units(owners: Places, joined: Places, inspections: Records, is_reused: Flags) -> Flags:
-    """Which inspections are of another unit than the latest that their result joins at any station."""
-    other = np.zeros(len(owners), bool)
+def _latest_of_each(owners: Places, joined: Places, time: Ints) -> Places:
+    """For each join: the latest inspection that its result joins at any station."""
     several = np.flatnonzero(np.bincount(owners)[owners] > 1)
-    order = several[np.lexsort((-inspections["time"][joined[several]], owners[several]))]
-    latest = joined[order[np.searchsorted(owners[order], owners[order])]]
-    line, batch, own = inspections["line"], inspections["batch"], joined[order]
-    # Stations may each have batches of their own, or none, so a batch decides only where serials start anew.
-    other_batch = is_reused[owners[order]] & (batch[own] != batch[latest]) & (batch[own] > 0) & (batch[latest] > 0)
-    other[order] = (line[own] != line[latest]) | other_batch
-    return other
+    order, latest = several[np.lexsort((-time[joined[several]], owners[several]))], joined.copy()
+    latest[order] = joined[order[np.searchsorted(owners[order], owners[order])]]
+    return latest
 
 
 def _serials(results: Records, inspections: Records) -> tuple[Places, Places, Flags, Flags, Flags]:
@@ -109,9 +110,9 @@ def _serials(results: Records, inspections: Records) -> tuple[Places, Places, Fl
 
     if (gone := inspections["gone"]).any():
         # A purge takes the oldest first. A row that has gone after one that stayed had its time corrected.
-        earliest = np.full(len(distinct), _END)
-        np.minimum.at(earliest, codes[:size][usable & ~gone], inspections["time"][usable & ~gone])
-        usable &= ~gone | (inspections["time"] < earliest[codes[:size]])
+        at_station, earliest = pd.factorize(mixed(codes[:size]) ^ inspections["station"])[0], np.full(size, _END)
+        np.minimum.at(earliest, at_station[usable & ~gone], inspections["time"][usable & ~gone])
+        usable &= ~gone | (inspections["time"] < earliest[at_station])
     return codes[:size], codes[size:], usable, ambiguous, left_out
 
 
@@ -159,10 +160,18 @@ def _nearest(
         rival = np.searchsorted(stamps, _stamps(ours, np.minimum(since[hard], time[rows[place - 1]])))
         changes = [np.diff(inspections[name][rows], prepend=0) != 0 for name in ("line", "batch", "day")]
         units = np.cumsum(np.logical_or.reduce(changes))
-        ambiguous[hard] = (before[hard] >= 0) & (units[rival % len(rows)] != units[place - 1])
+        doubtful = units[rival % len(rows)] != units[place - 1]
+        near = np.searchsorted(stamps, _stamps(ours, _about_as_recent(time[rows[place - 1]], until[hard])))
+        lines = np.cumsum(changes[0])
+        ambiguous[hard] = (before[hard] >= 0) & (doubtful | (lines[near % len(rows)] != lines[place - 1]))
         first, end = (np.searchsorted(serials[:-1], ours, side) for side in ("left", "right"))
         reused[hard] = inspections["batch"][rows[first]] != inspections["batch"][rows[end - 1]]
     return _Nearest(asking, before, after, ambiguous, reused)
+
+
+def _about_as_recent(inspected: Ints, found: Ints) -> Ints:
+    """From when on another line's unit fits a result about as well: it waited at most twice as long. A judgement."""
+    return np.asarray(np.clip(2 * inspected - found, EARLIEST, inspected))
 
 
 def _stamps(serials: Places, time: Ints) -> Keys:

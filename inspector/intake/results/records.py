@@ -15,11 +15,18 @@ Records = NDArray[np.void]
 # What both sides know of a unit. `time` is in microseconds; a result may have none.
 _UNIT = [("key", "u8"), ("time", "i8"), ("line", "u4"), ("batch", "u4"), ("spelling", "u2")]
 # Enough of a serial to recognise it in a message. It is not stored.
-SERIAL_BYTES = 29
+SERIAL_BYTES = 28
 # `finding` is a place in the list of Findings, `seen` the day of the run that first read it, and `first` and `last`
-# the days of the inspections that it has joined, or 0. It is `gone` once its source no longer holds it.
+# the days of the inspections that it has joined, or 0. It is `gone` once its source no longer holds it, and `late`
+# while an inspection of its unit is missing that had gone before the result came.
 RESULT = np.dtype(
-    [*_UNIT, *((name, "u2") for name in ("finding", "seen", "first", "last")), ("gone", "?"), ("serial", "S29")]
+    [
+        *_UNIT,
+        *((name, "u2") for name in ("finding", "seen", "first", "last")),
+        ("gone", "?"),
+        ("late", "?"),
+        ("serial", "S28"),
+    ]
 )
 # `row` is its place in its day. It is `left_out` if it was set aside, and `gone` once the source no longer holds it.
 INSPECTION = np.dtype(

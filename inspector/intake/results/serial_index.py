@@ -80,7 +80,9 @@ class SerialIndex:
         if pd.DataFrame(fresh[fresh["key"] == ZERO][["line", "station", "batch"]]).duplicated().any():
             fresh["key"][fresh["key"] == ZERO] = 0
         if len(before := self._stored(day)) and not np.array_equal(before["key"], fresh["key"]):
-            gone = before[~pd.Index(before["key"]).isin(fresh["key"])]
+            # With no fewer rows, a station that is missing has only been renamed.
+            was, now = (own["key"] ^ mixed(own["station"] * (len(fresh) < len(before))) for own in (before, fresh))
+            gone = before[~pd.Index(was).isin(now)]
             gone["gone"] = True
             fresh, ends = together([fresh, gone], INSPECTION), [*ends, *(self.ends[day] if len(gone) else ())]
         self._read[day] = self.spool.save(fresh)

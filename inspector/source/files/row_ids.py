@@ -64,7 +64,7 @@ def row_ids(chunks: Iterable[pa.RecordBatch], source: Source, reader: times.Time
     parts, start = [], 0
     for rows in chunks:
         count, names, instants = rows.num_rows, rows.schema.names, reader.read(rows["time"])
-        shadows = [coded(rows[SHADOW + name]).map(one_of(listed), np.bool_) for name, listed in source.shadow.items()]
+        shadows = [coded(rows[SHADOW + name]).map(one_of(listed), np.bool_) for name, listed in source.shadow_lists]
         traits = [_hashed_by_value(rows, name) for name in trait_names(names)]
         ids = RowIds(
             np.arange(start, start + count),
