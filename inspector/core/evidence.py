@@ -155,6 +155,13 @@ class LostRows:
 
 
 @dataclass(frozen=True)
+class UncountedEscapes:
+    """The source has escapes on days that are kept as earlier settings cut them."""
+
+    escapes: int
+
+
+@dataclass(frozen=True)
 class UnfairAudit:
     bias: Bias
     audited: int
@@ -210,7 +217,7 @@ class JoinedResults:
 
 @dataclass(frozen=True, kw_only=True)
 class DataProblem(CommonEvidence):
-    cause: SetAsideRows | LostRows | UnfairAudit | UnseenAudit | JoinedResults | None = None
+    cause: SetAsideRows | LostRows | UncountedEscapes | UnfairAudit | UnseenAudit | JoinedResults | None = None
     # The rows that it takes in now, and when it was last sent.
     rows: int = 0
     reported_rows: int = 0

@@ -43,6 +43,8 @@ class ShiftLoss(NamedTuple):
     # What the history has let go as a slight loss.
     rows_let_go: int = 0
     labels_let_go: int = 0
+    # What the source has and the history cannot take in, on a day that is kept whole.
+    uncounted_escapes: int = 0
 
 
 class Losses(NamedTuple):

@@ -21,7 +21,7 @@ from inspector.intake.loss import FEW
 from inspector.intake.pull import Progress, Pull, pull
 from inspector.intake.recount import Outcome, Recount, shift_by_shift
 from inspector.intake.store import store_days, tell_of_losses
-from inspector.shifts import Calendar, calendar_of, from_micros, to_micros
+from inspector.shifts import Calendar, calendar_of, to_micros
 from inspector.source.column_map import wanted_fields
 from inspector.source.reader import Reader, open_rows
 from inspector.source.request import ReadRequest
@@ -107,7 +107,9 @@ def update_history(
                 pulled = read(calendar, ahead)
                 outcomes = _outcomes(history, pulled, stored, settings, scope)
         else:
-            outcomes = _under_new_reading(stored, pulled, before, settings)
+            with history.reading() as connection:
+                recount = Recount(connection, pulled, stored, (), recent)
+                outcomes = whole_days.under_new_reading(recount, before, settings)
         states = {day: outcome.state for day, outcome in outcomes.items()}
         if is_recut:
             kept = [day for day, state in states.items() if state is not DayState.CURRENT]
@@ -185,17 +187,3 @@ def _may_have_moved(
         return newly_held or own.let_go[0] > (0 if day < recent else FEW)
 
     return plan.has_old_gains(stored, pulled.census.days) or any(map(has_lost, outcomes, outcomes.values()))
-
-
-def _under_new_reading(
-    stored: Mapping[date, StoredDay], pulled: Pull, before: TallySettings, after: TallySettings
-) -> dict[date, Outcome]:
-    """What to store of each day, under settings that give it other rows or labels than before."""
-    seen = pulled.census.days
-    start = min((count.first for count in seen.values()), default=None)
-    if start is not None and pulled.cleaner.time_reader.saw_wall_times:
-        start = to_micros(after.as_read_under(before, from_micros(start)))
-    states = whole_days.states_under_new_reading(stored, seen, start, before.selects_the_same_rows(after))
-    return {
-        day: Outcome(state, None if state is DayState.CURRENT else stored[day].losses) for day, state in states.items()
-    }

@@ -8,11 +8,12 @@ from itertools import takewhile
 from inspector.core.codes import UNVERIFIED
 from inspector.history import days as stored_days
 from inspector.history.days import DayState, Losses, ShiftLoss, StoredDay
+from inspector.history.tally_settings import TallySettings
 from inspector.intake.changes import passed_serials, truths_now
 from inspector.intake.loss import FEW, Lost, Rebuild, state_after
 from inspector.intake.recount import Outcome, Recount
 from inspector.intake.units import escapes_of
-from inspector.shifts import ONE_DAY
+from inspector.shifts import ONE_DAY, from_micros, to_micros
 from inspector.source.census import DayCount
 
 _NOTHING = DayCount(0, 0, 0, 0)
@@ -39,11 +40,21 @@ def by_their_counts(recount: Recount, days: Collection[date]) -> dict[date, Outc
             losses = (stored.losses or whole) if state is stored.state else whole
             # The labels of a day that is kept only now were counted under the other settings.
             gained = now.labels - stored.source_labels if stored.state is not DayState.CURRENT else 0
-            outcomes[day] = Outcome(state, losses, ignored=max(gained, unknown_escapes(recount, day)))
+            outcomes[day] = _kept(recount, day, state, losses, gained)
     return outcomes
 
 
-def unknown_escapes(recount: Recount, day: date) -> int:
+def _kept(recount: Recount, day: date, state: DayState, losses: Losses | None, new_labels: int = 0) -> Outcome:
+    """The outcome of a day that stays as it is stored, with a count of what the source has beyond it."""
+    if escapes := _unknown_escapes(recount, day):
+        losses = losses or Losses("", (ShiftLoss("", "", "", state),))
+    if losses:
+        first, *others = losses.shifts
+        losses = losses._replace(shifts=(first._replace(uncounted_escapes=escapes), *others))
+    return Outcome(state, losses, ignored=max(new_labels, escapes))
+
+
+def _unknown_escapes(recount: Recount, day: date) -> int:
     """How many defects that every station passed the source has for a kept day, and the history has not."""
     if day not in recount.pulled.census.days or not (packed := stored_days.load_packed(recount.connection, day)):
         return 0
@@ -62,6 +73,19 @@ def _lost(recount: Recount, day: date) -> Lost:
     # A day's counts cannot tell which shift lost them, or what kind, so a kept day has to come back whole.
     allowed = FEW if stored.state is DayState.CURRENT else 0
     return Lost(rows, max(labels, escapes), escapes, is_much=max(rows, labels) > allowed)
+
+
+def under_new_reading(recount: Recount, before: TallySettings, after: TallySettings) -> dict[date, Outcome]:
+    """What to store of each day, under settings that give it other rows or labels than before."""
+    stored, seen = recount.stored, recount.pulled.census.days
+    start = min((count.first for count in seen.values()), default=None)
+    if start is not None and recount.pulled.cleaner.time_reader.saw_wall_times:
+        start = to_micros(after.as_read_under(before, from_micros(start)))
+    states = states_under_new_reading(stored, seen, start, before.selects_the_same_rows(after))
+    return {
+        day: Outcome(state) if state is DayState.CURRENT else _kept(recount, day, state, stored[day].losses)
+        for day, state in states.items()
+    }
 
 
 def states_under_new_reading(

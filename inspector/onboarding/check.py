@@ -79,7 +79,7 @@ def _source(config: Config, history: HistoryState, now: datetime, progress: Prog
         if trial.rows is not None:
             yield from _sample_rows(trial.rows, trial)
             yield from _shifts(trial)
-            yield from truth_by_station(trial.snapshot, is_whole=not raw.part)
+            yield from truth_by_station(trial.snapshot, not raw.part, history.defect_types)
             yield from _delay(raw, config)
             yield from () if raw.part else renamed_lines(trial.snapshot)
         yield from _placeholders(raw, config)

@@ -1,5 +1,7 @@
 """Shows the figures of each station, and finds what in its truth and verdicts would make them wrong."""
 
+from collections.abc import Collection
+
 import numpy as np
 import pandas as pd
 
@@ -25,8 +27,8 @@ _NEARLY_ALL = 0.95
 _FAIR = "fair"
 
 
-def truth_by_station(snapshot: Snapshot, is_whole: bool) -> Items:
-    """`is_whole` says that the snapshot holds all of the source."""
+def truth_by_station(snapshot: Snapshot, is_whole: bool, stored_types: Collection[str]) -> Items:
+    """`is_whole` says that the snapshot holds all of the source. `stored_types` are the history's defect types."""
     config = snapshot.config
     selection = snapshot.select(by=["defect_type"])
     yield Heading("Truth")
@@ -47,7 +49,7 @@ def truth_by_station(snapshot: Snapshot, is_whole: bool) -> Items:
     if config.source.has("defect_type"):
         yield from _predicted_types(selection.tallies, config)
         yield from _foreign_types(selection.tallies, config)
-        yield from _sought_types(selection.tallies, config, is_whole)
+        yield from _sought_types(selection.tallies, config, is_whole, stored_types)
 
 
 def _figures(selection: SliceTallies, keys: list[str]) -> pd.DataFrame:
@@ -149,11 +151,11 @@ def _foreign_types(tallies: pd.DataFrame, config: Config) -> Items:
             )
 
 
-def _sought_types(tallies: pd.DataFrame, config: Config, is_whole: bool) -> Items:
+def _sought_types(tallies: pd.DataFrame, config: Config, is_whole: bool, stored_types: Collection[str]) -> Items:
     """The types in `looks_for` that no defect has. One may be rare, unless the station catches an unlisted one."""
     defects = tallies[(tallies["truth"] == DEFECT) & (tallies["defect_type"] != "")]
     is_sought = one_of(kind for station in config.stations.values() for kind in station.looks_for or ())
-    seen = list(defects["defect_type"].unique())
+    seen = sorted({*defects["defect_type"].unique(), *stored_types})
     unlisted = sorted(kind for kind in seen if not is_sought(kind))
     for name, station in config.stations.items():
         catches = defects[(defects["station"] == name) & (defects["rejected"] > 0)]

@@ -11,7 +11,9 @@ from inspector.config import Config
 from inspector.core.errors import InspectorError, first_line
 from inspector.core.urls import database_file
 from inspector.history.database import history_url, migrations_for, stored_revision
+from inspector.history.results import load_result_notes
 from inspector.history.schema import REVISION, scores, shift_metrics
+from inspector.intake.results.records import Finding
 from inspector.onboarding.trial import RawRows
 from inspector.source import sql
 from inspector.source.column_map import CLOCK, match_fields, plain_name
@@ -24,6 +26,8 @@ class HistoryState:
     is_empty: bool = True
     # The names of the lines that it holds.
     lines: frozenset[str] = frozenset()
+    # Those of the results that it keeps, which their source may have let go.
+    defect_types: frozenset[str] = frozenset()
 
 
 def history_state(config: Config) -> HistoryState:
@@ -42,10 +46,12 @@ def history_state(config: Config) -> HistoryState:
                 migrations_for(connection)
             named = sa.union(*(sa.select(table.c.line) for table in (scores, shift_metrics)))
             lines = frozenset(connection.scalars(named) if revision else ())
+            findings = load_result_notes(connection).findings if revision == REVISION else ()
     except sa.exc.SQLAlchemyError as error:
         raise InspectorError(f"The history cannot be read: {first_line(error)}. Check `history`.") from None
     state = {None: "is empty so far", REVISION: "is up to date"}.get(revision, "will be upgraded by the next run")
-    return HistoryState(f"{path or f'The database {url.database}'} {state}.", revision is None, lines)
+    types = frozenset(Finding(*finding).defect_type for finding in findings) - {""}
+    return HistoryState(f"{path or f'The database {url.database}'} {state}.", revision is None, lines, types)
 
 
 def index_advice(config: Config, raw: RawRows) -> Iterator[str]:

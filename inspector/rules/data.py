@@ -9,7 +9,7 @@ import pandas as pd
 from inspector.analysis.snapshot import Snapshot
 from inspector.config.setting_types import plain_word
 from inspector.core.codes import FAULTS, INCOMPLETE, REPEATS, Reason
-from inspector.core.evidence import DataProblem, LostRows, SetAsideRows, UnfairAudit, UnseenAudit
+from inspector.core.evidence import DataProblem, LostRows, SetAsideRows, UncountedEscapes, UnfairAudit, UnseenAudit
 from inspector.core.finding import Finding
 from inspector.history.days import DayState
 from inspector.history.results import load_result_notes
@@ -23,7 +23,7 @@ _EXAMPLES = 6
 def data_findings(snapshot: Snapshot) -> list[Finding]:
     """The problems that the rows have now. The stored alerts say what has been reported of them before."""
     found = [*_set_aside(snapshot), *_held(snapshot), *_unfair_audits(snapshot), *_unseen_audit(snapshot)]
-    found += _unjoined_results(snapshot)
+    found += [*_uncounted(snapshot), *_unjoined_results(snapshot)]
     return [_continued(snapshot, finding) for finding in found]
 
 
@@ -80,6 +80,14 @@ def _held(snapshot: Snapshot) -> Iterator[Finding]:
         )
         problem = DataProblem(cause=lost, rows=lost.rows + lost.labels, names=tuple(map(str, held)))
         yield _finding(snapshot, "held", None, min(held), problem)
+
+
+def _uncounted(snapshot: Snapshot) -> Iterator[Finding]:
+    kept = {day: stored.losses.shifts for day, stored in snapshot.days.items() if stored.losses}
+    if days := {day: n for day, shifts in kept.items() if (n := sum(shift.uncounted_escapes for shift in shifts))}:
+        escapes = sum(days.values())
+        problem = DataProblem(cause=UncountedEscapes(escapes), rows=escapes, names=tuple(map(str, days)))
+        yield _finding(snapshot, "uncounted", None, min(days), problem)
 
 
 def _unfair_audits(snapshot: Snapshot) -> Iterator[Finding]:

@@ -43,6 +43,12 @@ def data_message(place: str, problem: ev.DataProblem) -> str:
                 f"{f' ({places})' if places else ''}. The stored figures are kept, and the next run tries again. "
                 f"If the loss is meant, run: inspector run --rebuild --from {problem.names[0]}"
             )
+        case ev.UncountedEscapes():
+            return (
+                f"The figures leave out {count(cause.escapes, 'escape')} of {_first_few(problem.names, 14)}, which the "
+                "history keeps as earlier settings read it, since the source no longer holds it all. To give that up "
+                f"for what the source holds now, run: inspector run --rebuild --from {problem.names[0]}"
+            )
         case ev.UnfairAudit():
             return f"{f'{place} recall' if place else 'Recall'} is withheld: {_why_unfair(cause)}"
         case ev.UnseenAudit(listed=("",)):

@@ -67,6 +67,13 @@ def test_results_that_do_not_join_are_a_problem_unless_only_part_of_the_source_w
     assert "from the newest files" in plant.cli("check", "--now", NOW).stdout
 
 
+def test_a_type_that_only_the_history_still_has_is_no_problem(plant):
+    export(plant.folder / "exports", INSPECTIONS, REVIEWS)
+    initialised(plant, plant.folder / "exports").run(now=NOW)
+    export(plant.folder / "exports", INSPECTIONS, REVIEWS[~REVIEWS["code"].isin(LOOKS_FOR["XRAY"])])
+    assert "looks_for" not in plant.cli("check", "--now", NOW).output
+
+
 def test_a_station_that_is_blamed_for_the_others_types_is_a_problem(plant):
     export(plant.folder / "exports", INSPECTIONS, REVIEWS)
     edited(initialised(plant, plant.folder / "exports"), {r"looks_for: \[dent": "# looks_for: [dent"})

@@ -261,3 +261,15 @@ def test_a_table_of_results_that_does_not_reach_back_takes_no_stored_label(plant
     late = [GOOD_PASSES[0], ROWS.index[old][-1]]
     set_up(plant, pd.concat([REVIEWS[~old], REVIEWS.loc[late]])).run()
     assert plant.total("--to", (START + DAY).date()) == before
+
+
+def test_a_return_on_a_day_that_the_new_table_does_not_reach_is_reported(plant):
+    old = ROWS["time"] < START + 2 * DAY
+    plant.load(ROWS[old]).run()
+    returned = REVIEWS.loc[[GOOD_PASSES[0]]].assign(truth="NG", at=START + 3 * DAY)
+    set_up(plant, pd.concat([REVIEWS[~old], returned]))
+    for _ in range(2):
+        plant.run()
+        assert [f"leave out 1 escape of {START.date()}" in message for message in data_alerts(plant)] == [True]
+    set_up(plant, pd.concat([REVIEWS.drop(GOOD_PASSES[0]), returned])).run()
+    assert (plant.total()["fn"], data_alerts(plant)) == (len(ESCAPES) + 1, [])
