@@ -33,7 +33,7 @@ def fetch(address):
 
 
 def download(page, title):
-    address = page.locator(f'a[aria-label="CSV of {title}"]').first.evaluate("link => link.href")
+    address = page.locator(f'a.csv[aria-label$=": {title}"]').first.evaluate("link => link.href")
     return pd.read_csv(io.BytesIO(fetch(address)), encoding="utf-8-sig", dtype={"line": str, "batch": str})
 
 

@@ -29,7 +29,7 @@ def html_of(plant, name):
 
 
 def csv_of(plant, name, title):
-    address = re.search(f'href="([^"]*)" download="[^"]*" aria-label="CSV of {title}"', html_of(plant, name))[1]
+    address = re.search(f'href="([^"]*)" download="[^"]*" aria-label="CSV[^:]*: {title}"', html_of(plant, name))[1]
     if address.startswith("data:"):
         return pd.read_csv(io.BytesIO(base64.b64decode(address.partition(",")[2])), encoding="utf-8-sig")
     return pd.read_csv((plant.folder / "reports" / name).parent / address, encoding="utf-8-sig")
