@@ -152,6 +152,8 @@ class LostRows:
     escapes: int = 0
     # The lines and stations that lost them, as (line, station). Empty where that is not known.
     places: tuple[tuple[str, str], ...] = ()
+    # The escapes that the source has gained on those days, where they are kept whole.
+    uncounted_escapes: int = 0
 
 
 @dataclass(frozen=True)

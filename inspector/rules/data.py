@@ -11,7 +11,7 @@ from inspector.config.setting_types import plain_word
 from inspector.core.codes import FAULTS, INCOMPLETE, REPEATS, Reason
 from inspector.core.evidence import DataProblem, LostRows, SetAsideRows, UncountedEscapes, UnfairAudit, UnseenAudit
 from inspector.core.finding import Finding
-from inspector.history.days import DayState
+from inspector.history.days import DayState, ShiftLoss
 from inspector.history.results import load_result_notes
 
 # A problem is sent again once it takes in this many times the rows last reported. A judgement.
@@ -77,17 +77,23 @@ def _held(snapshot: Snapshot) -> Iterator[Finding]:
             labels=sum(shift.labels for shift in shifts),
             escapes=sum(shift.escapes for shift in shifts),
             places=tuple(sorted({(renamed.get(s.line, s.line), s.station) for s in shifts} - {("", "")})),
+            uncounted_escapes=sum(shift.uncounted_escapes for shift in shifts),
         )
         problem = DataProblem(cause=lost, rows=lost.rows + lost.labels, names=tuple(map(str, held)))
         yield _finding(snapshot, "held", None, min(held), problem)
 
 
 def _uncounted(snapshot: Snapshot) -> Iterator[Finding]:
+    """Those of a held day are told by the alert that it already has."""
     kept = {day: stored.losses.shifts for day, stored in snapshot.days.items() if stored.losses}
-    if days := {day: n for day, shifts in kept.items() if (n := sum(shift.uncounted_escapes for shift in shifts))}:
+    if days := {day: n for day, shifts in kept.items() if (n := sum(map(_unless_held, shifts)))}:
         escapes = sum(days.values())
         problem = DataProblem(cause=UncountedEscapes(escapes), rows=escapes, names=tuple(map(str, days)))
         yield _finding(snapshot, "uncounted", None, min(days), problem)
+
+
+def _unless_held(shift: ShiftLoss) -> int:
+    return 0 if shift.state is DayState.HELD else shift.uncounted_escapes
 
 
 def _unfair_audits(snapshot: Snapshot) -> Iterator[Finding]:

@@ -38,10 +38,11 @@ def data_message(place: str, problem: ev.DataProblem) -> str:
             lost = [count(cause.rows, "row"), count(cause.labels, "label")]
             lost += [count(cause.escapes, "known escape")] if cause.escapes else []
             places = _first_few([name for where in cause.places if (name := place_name(*where))], 5)
+            gained = f" without {count(cause.uncounted_escapes, 'escape')} found since," * bool(cause.uncounted_escapes)
             return (
                 f"The source has lost {listed(lost)} of {_first_few(problem.names, 14)}"
-                f"{f' ({places})' if places else ''}. The stored figures are kept, and the next run tries again. "
-                f"If the loss is meant, run: inspector run --rebuild --from {problem.names[0]}"
+                f"{f' ({places})' if places else ''}. The stored figures are kept,{gained} and the next run tries "
+                f"again. If the loss is meant, run: inspector run --rebuild --from {problem.names[0]}"
             )
         case ev.UncountedEscapes():
             return (

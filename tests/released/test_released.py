@@ -142,6 +142,8 @@ def test_the_old_history_works_in_postgresql_too(released, postgres_url):
         assert_rows(released.listed(*command.split()), COMMANDS[command])
     released.work_another_day().run()
     assert_alerts_are_kept(released)
+    # Half of L3's audits of the held day came after it was held.
+    assert "kept, without 6 escapes found since" in released.alerts("--all")[7]["message"]
 
 
 @pytest.mark.parametrize("name", CONFIGS)
