@@ -1,5 +1,6 @@
 """Random plants through random nights, against a slow and obvious count: each unit counts once, and nothing is lost."""
 
+import json
 import random
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field, replace
@@ -197,10 +198,15 @@ def check_nights(plant, seed, nights):
         assert {one for one in escapes if one[0] in whole} == {one for one in right_escapes if one[0] in whole}
         assert all(own["units"] <= right[place]["units"] for place, own in counts.items())
 
-        # A shift may follow the source in losing a twentieth of its units and labels, but never an escape.
+        # A small shift may follow the source in losing three units and their labels (docs/history.md), but never an
+        # escape or a catch, and never off the record.
         assert known_escapes <= escapes
+        events = plant.sql("SELECT after FROM events WHERE what = 'loss'", "sqlite:///history.db")
+        told = {day for (after,) in events for day in json.loads(after)["lost"]}
         for place, own in most.items():
-            assert all(counts[place][name] >= 0.95 * own[name] for name in ("units", "verified")), place
+            lost = own - counts[place]
+            assert max(lost["units"], lost["verified"]) <= (3 if place[2] in told else 0), place
+            assert not lost["tp"], place
         for place, own in counts.items():
             most[place] |= own
         known_escapes = escapes
