@@ -8,7 +8,7 @@ import pandas as pd
 
 from inspector.core.codes import UNVERIFIED
 from inspector.intake.changes import MOVED, NOWHERE, DayChange
-from inspector.intake.loss import tolerance
+from inspector.intake.loss import FEW, tolerance
 from inspector.intake.units import SHIFT, fingerprints
 
 _LOOKS = ["score", "rejected", "escape", "unit"]
@@ -27,6 +27,7 @@ def strays(day: date, change: DayChange, at_oldest_end: bool = False) -> pd.Data
             "oldest": at_oldest_end,
             "has_batch": own["batch"] != "",
             "has_score": own["score"].notna(),
+            "has_serial": own["unit"] != "",
             "lot": fingerprints(own, [*SHIFT, "batch"]) + np.uint64(day.toordinal()),
             "with_batch": fingerprints(own, ["batch", *_LOOKS]),
             "vanished": is_lost & own["escape"] & ~own.index.isin(still_labelled),
@@ -42,7 +43,8 @@ def find_moves(units: pd.DataFrame) -> pd.DataFrame:
     """Those of the `strays`, lost and gained, that are the same units.
 
     A batch's name is proof enough. Without one, about as many such units must have turned up as were lost. New
-    production resembles what a purge takes, so it is matched only exactly, and never with the oldest day.
+    production resembles what a purge takes, so it is matched only exactly, and never with the oldest day. Nor is it
+    matched with a few units by their scores alone, which it may repeat by chance.
     """
     if units["is_lost"].nunique() < 2:
         return units[:0]
@@ -50,9 +52,10 @@ def find_moves(units: pd.DataFrame) -> pd.DataFrame:
     units = units.reset_index(drop=True)
     is_lost, named, settled = units["is_lost"], units["has_batch"], ~units["fresh"]
     inner, plain = ~(is_lost & units["oldest"]), ~units["vanished"]
+    few = is_lost & (is_lost.groupby(units["lot"]).transform("sum") <= FEW) & ~units["has_serial"]
     for key, among, rule in (
         ("with_batch", named & settled, "any"),
-        ("with_batch", (named | units["has_score"]) & inner, "exact"),
+        ("with_batch", (named | (units["has_score"] & ~few)) & inner, "exact"),
         ("without_batch", settled & inner, "about"),
         ("without_batch", settled, "about"),
         # The same night may have corrected a unit's truth or score as well as its line.

@@ -190,3 +190,11 @@ def test_a_slight_loss_is_told_and_logged_once(plant):
     take_in(plant.load(ROWS), NOW)
     assert ["lost 1 row" in plant.load(ROWS[~PLAIN]).run(now=NOW).stderr for _ in range(2)] == [True, False]
     assert plant.sql("SELECT count(*) FROM events WHERE what = 'loss'", "sqlite:///history.db") == [(1,)]
+
+
+def test_a_lost_catch_has_not_moved_because_a_new_unit_scores_the_same(plant):
+    rows, lost, new = ROWS.drop(columns="batch"), first(CATCH & (DAY == 2)), first(CATCH & (DAY == 4))
+    rows.loc[new, "score"] = rows.loc[lost, "score"].item()
+    take_in(plant.load(rows[DAY < 4]), NOW)
+    assert held(change(plant, rows[~lost])) == [2]
+    assert plant.total()["tp"] == CATCH.sum()
