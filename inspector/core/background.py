@@ -4,10 +4,14 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+# By thread: what breaks off the call that it may be stuck in.
+_interrupts: dict[threading.Thread, Callable[[], object]] = {}
 
 
 def in_background(call: Callable[[], Result]) -> Future[Result]:
@@ -22,6 +26,21 @@ def in_background(call: Callable[[], Result]) -> Future[Result]:
 
     threading.Thread(target=work, daemon=True).start()
     return outcome
+
+
+@contextmanager
+def interruptible(by: Callable[[], object]) -> Iterator[None]:
+    """Lets another thread `interrupt` this one during the block."""
+    _interrupts[thread := threading.current_thread()] = by
+    try:
+        yield
+    finally:
+        _interrupts.pop(thread, None)
+
+
+def interrupt(thread: threading.Thread) -> None:
+    if stop := _interrupts.get(thread):
+        stop()
 
 
 def two_at_a_time(call: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:

@@ -14,6 +14,7 @@ import pyarrow as pa
 import sqlalchemy as sa
 
 from inspector.config import Config
+from inspector.core.background import interruptible
 from inspector.core.errors import ConfigError, SourceUnavailable, first_line, suggest
 from inspector.core.urls import create_engine, database_file, database_url
 from inspector.shifts import from_micros
@@ -52,7 +53,11 @@ def connect(
     with ExitStack() as stack:
         if path and key != "history":
             url = url.set(database=str(stack.enter_context(private_copy(path, url.get_backend_name(), timeout, key))))
-        yield stack.enter_context(_read_only(url, timeout, key))
+        connection = stack.enter_context(_read_only(url, timeout, key))
+        # No server ends a query on a file, and one that still runs in DuckDB as Python exits aborts the process.
+        if stop := getattr(connection.connection.driver_connection, "interrupt", None):
+            stack.enter_context(interruptible(stop))
+        yield connection
 
 
 def _read_only(url: sa.URL, timeout: timedelta, key: str) -> sa.Connection:

@@ -10,7 +10,7 @@ from typing import Protocol
 import pyarrow as pa
 
 from inspector.config import Config
-from inspector.core.background import in_background
+from inspector.core.background import in_background, interrupt
 from inspector.core.errors import SourceUnavailable
 from inspector.source.plant_database import Database
 from inspector.source.request import Chunks, ReadRequest
@@ -39,9 +39,10 @@ def open_rows(reader: Reader, config: Config, request: ReadRequest) -> closing[C
 def read_ahead(chunks: Chunks, timeout: timedelta) -> Chunks:
     """Reads on a thread of its own, so that the database and we work at once, and so that we can give up on it."""
     handed: queue.Queue[pa.RecordBatch | None] = queue.Queue(_CHUNKS_AHEAD)
-    abandoned = threading.Event()
+    abandoned, reading = threading.Event(), list[threading.Thread]()
 
     def produce() -> None:
+        reading.append(threading.current_thread())
         try:
             for chunk in chunks:
                 handed.put(chunk)
@@ -64,6 +65,8 @@ def read_ahead(chunks: Chunks, timeout: timedelta) -> Chunks:
         ) from None
     finally:
         abandoned.set()
+        for thread in reading:
+            interrupt(thread)
         while not handed.empty():
             handed.get()
         wait([producer], timeout=1)

@@ -2,6 +2,7 @@
 
 import os
 import socket
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
@@ -45,6 +46,15 @@ def test_a_query_that_never_ends_is_given_up(tmp_path, request, web, engine):
     assert_given_up(plant, web)
     if engine == "postgres":
         until(lambda: plant.sql(BUSY) == [(0,)])
+
+
+def test_a_query_that_was_given_up_does_not_run_on_in_duckdb(tmp_path):
+    query = f"SELECT * FROM inspections WHERE ({ENDLESS['duckdb']}) >= 0"
+    plant = Plant(tmp_path, "duckdb:///plant.db")
+    plant.load(troubled(1), source={"table": None, "query": query, "timeout": "1s"})
+    before = set(threading.enumerate())
+    assert "source.timeout" in plant.run(expect=1).output
+    until(lambda: set(threading.enumerate()) <= before)
 
 
 @slow
