@@ -1,7 +1,7 @@
 """The history as it stands, read under today's truth settings."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from functools import cached_property
 from typing import NamedTuple
@@ -10,6 +10,8 @@ import numpy as np
 import pandas as pd
 import sqlalchemy as sa
 
+from inspector.analysis import audit_design
+from inspector.analysis.audit_design import AuditDesign, BlockDesigns
 from inspector.analysis.slice_tallies import SliceTallies, column_of
 from inspector.config import Config
 from inspector.core.alert import Alert
@@ -22,7 +24,7 @@ from inspector.history import tallies as stored
 from inspector.history.alerts import load_alerts
 from inspector.history.days import StoredDay, last_read, load_days
 from inspector.history.log import Event, load_events, load_state
-from inspector.history.tally_settings import load_tally_settings
+from inspector.history.tally_settings import digest_of, load_tally_settings
 from inspector.metrics.groups import Groups
 from inspector.metrics.sampling import BiasedAudit, biased_audits
 from inspector.metrics.station_scope import on_plant_scale, station_scope, with_scope
@@ -87,6 +89,8 @@ class Snapshot:
     connection: sa.Connection
     config: Config
     now: datetime
+    # The audit designs of the blocks that the history had none for, or stale ones. A run stores them.
+    newly_learnt: dict[int, BlockDesigns] = field(default_factory=dict, init=False)
 
     @property
     def keys(self) -> tuple[str, ...]:
@@ -228,14 +232,38 @@ class Snapshot:
     def _summaries(self) -> pd.DataFrame:
         return self._weighed(Slice(), SUMMARY_LABELS)
 
+    @cached_property
+    def audit_designs(self) -> list[AuditDesign]:
+        """How each line's or station's audit was taken, in the blocks of days where that was not evenly."""
+        config, found = self.config, []
+        labels = ["model", "product", *map(column_of, config.source.breakdowns)]
+        settings = [[config.truth_for(line).model_dump(mode="json") for line in (None, *config.lines)], [*config.lines]]
+        for block, days in enumerate(audit_design.blocks_of(list(self.days))):
+            basis = digest_of([settings, config.renamed, labels, [(day, self.days[day].digest) for day in days]])
+            if (kept := audit_design.load_designs(self.connection, block)) is None or kept.basis != basis:
+                even = self._evenly_weighed(self._loaded(Slice(first=days[0], last=days[-1]), labels))
+                designs = audit_design.learn_designs(SliceTallies(self.connection, even), labels)
+                kept = self.newly_learnt[block] = BlockDesigns(basis, designs)
+            found += kept.designs
+        return found
+
     def _weighed(self, part: Slice, labels: Collection[str]) -> pd.DataFrame:
+        if not (designs := self.audit_designs):
+            return self._evenly_weighed(self._loaded(part, labels)).assign(unaudited_part=False)
+        loaded = self._loaded(part, sorted({*labels}.union(*(design.labels for design in designs))))
+        pieces = audit_design.cut_at_edges(SliceTallies(self.connection, loaded), designs)
+        return audit_design.weigh_by_strata(self._evenly_weighed(pieces), designs)
+
+    def _evenly_weighed(self, tallies: pd.DataFrame) -> pd.DataFrame:
+        return weigh(with_scope(tallies, self.config), self.config.truth_for, self._truth_known_at)
+
+    def _loaded(self, part: Slice, labels: Collection[str]) -> pd.DataFrame:
         """The tallies of the slice's days and line. `stored_line` is the name that their scores are kept under."""
         config, renamed = self.config, self.config.renamed
         names = None if part.line is None else config.names_of(part.line)
         tallies = stored.load_tallies(self.connection, part.first, part.last, labels, names)
         lines = tallies["line"].astype("str").replace(renamed).astype("category") if renamed else tallies["line"]
-        tallies = tallies.assign(stored_line=tallies["line"], line=lines)
-        return weigh(with_scope(tallies, config), config.truth_for, self._truth_known_at)
+        return tallies.assign(stored_line=tallies["line"], line=lines)
 
     @cached_property
     def never_audited(self) -> list[Watched]:
