@@ -12,6 +12,7 @@ import sqlalchemy as sa
 
 from inspector.analysis import audit_design
 from inspector.analysis.audit_design import AuditDesign, BlockDesigns
+from inspector.analysis.shift_counts import count_shifts
 from inspector.analysis.slice_tallies import SliceTallies, column_of
 from inspector.config import Config
 from inspector.core.alert import Alert
@@ -25,14 +26,12 @@ from inspector.history.alerts import load_alerts
 from inspector.history.days import StoredDay, last_read, load_days
 from inspector.history.log import Event, load_events, load_state
 from inspector.history.tally_settings import digest_of, load_tally_settings
-from inspector.metrics.groups import Groups
 from inspector.metrics.sampling import BiasedAudit, biased_audits
 from inspector.metrics.station_scope import on_plant_scale, station_scope, with_scope
-from inspector.metrics.weights import SEEN, STATION_SHIFT, weigh
+from inspector.metrics.weights import STATION_SHIFT, weigh
 from inspector.shifts import ONE_DAY, Calendar, calendar_of
 
 _FROM_DAY = ("day", "week", "month")
-_SHIFT_FACTS = ("start", "end", "reject_weight", "pass_weight", "provisional", "withheld", "incomplete")
 
 
 class Escape(NamedTuple):
@@ -158,17 +157,8 @@ class Snapshot:
 
     @cached_property
     def shifts(self) -> pd.DataFrame:
-        """The counts of the whole history by line, station, shift, model and product, in order of line and time.
-
-        Columns: those keys and `day`; `start` and `end` in plant time; `units`, the counts in SEEN and
-        `other_escapes` (found outside the audit); and the weights and flags of the whole shift.
-        """
-        weighed = self._flagged(self._summaries)
-        groups = Groups.by(weighed, ("line", "start", "station", "model", "product"))
-        table = groups.shared(weighed[[*STATION_SHIFT, "model", "product", *_SHIFT_FACTS]])
-        table = table.assign(**{name: groups.sum(weighed[name]).astype(np.int64) for name in ("units", *SEEN)})
-        local = {name: table[name].dt.tz_convert(self.config.zone) for name in ("start", "end")}
-        return table.assign(other_escapes=table["fn"] - table["audit_escapes"], **local)
+        """The counts of the whole history, as `count_shifts` gives them."""
+        return count_shifts(SliceTallies(self.connection, self._flagged(self._summaries)), self.config)
 
     @cached_property
     def biased_audits(self) -> dict[Watched, BiasedAudit]:
