@@ -158,9 +158,9 @@ def _stratum_of(design: AuditDesign, passes: pd.DataFrame) -> Ints:
 def _rows_of(designs: Sequence[AuditDesign], tallies: pd.DataFrame) -> Iterator[tuple[AuditDesign, Ints]]:
     """Each design with the places of the passes that it covers."""
     second, passed = tallies["second"].to_numpy(), tallies["rejected"].to_numpy() == 0
-    places: Mapping[object, Ints] = tallies.groupby(["line", "station"], observed=True).indices
+    places = tallies.groupby(["line", "station"], observed=True).indices
     for design in designs:
-        rows = places.get(design.watched, np.empty(0, np.int64))
+        rows = np.asarray(places.get(design.watched, []), np.int64)
         if len(rows := rows[passed[rows] & np.isin(second[rows], design.seconds)]):
             yield design, rows
 

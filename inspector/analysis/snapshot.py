@@ -225,7 +225,8 @@ class Snapshot:
     @cached_property
     def audit_designs(self) -> list[AuditDesign]:
         """How each line's or station's audit was taken, in the blocks of days where that was not evenly."""
-        config, found = self.config, []
+        config = self.config
+        found: list[AuditDesign] = []
         labels = ["model", "product", *map(column_of, config.source.breakdowns)]
         settings = [[config.truth_for(line).model_dump(mode="json") for line in (None, *config.lines)], [*config.lines]]
         for block, days in enumerate(audit_design.blocks_of(list(self.days))):

@@ -66,7 +66,7 @@ def learn_strata(passes: pd.DataFrame, labels: list[str]) -> list[Stratum]:
 
 
 def _at_ranks(scores: Floats) -> Floats:
-    return np.sort(scores)[(len(scores) * (1 - _RANKS)).astype(int)]
+    return np.sort(scores).take((len(scores) * (1 - _RANKS)).astype(int))
 
 
 def _split(cells: pd.DataFrame, stratum: Stratum, labels: list[str]) -> Iterator[Stratum]:
@@ -97,7 +97,7 @@ def _plainest_split(cells: pd.DataFrame, stratum: Stratum, labels: list[str]) ->
         side = in_run.cumsum(axis=2)[..., :-1] if key == "score" else in_run
         g = _g(*side) + _g(*(in_run.sum(axis=2, keepdims=True) - side))
         g[1:] -= _PLAIN_IN_A_RUN
-        run, at = np.unravel_index(g.argmax(), g.shape)
+        run, at = divmod(int(g.argmax()), g.shape[1])
         if g[run, at] > best:
             best = g[run, at]
             if run:
