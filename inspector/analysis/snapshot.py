@@ -240,7 +240,7 @@ class Snapshot:
 
     def _weighed(self, part: Slice, labels: Collection[str]) -> pd.DataFrame:
         if not (designs := self.audit_designs):
-            return self._evenly_weighed(self._loaded(part, labels)).assign(unaudited_part=False)
+            return self._evenly_weighed(self._loaded(part, labels))
         loaded = self._loaded(part, sorted({*labels}.union(*(design.labels for design in designs))))
         pieces = audit_design.cut_at_edges(SliceTallies(self.connection, loaded), designs)
         return audit_design.weigh_by_strata(self._evenly_weighed(pieces), designs)

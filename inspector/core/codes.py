@@ -68,6 +68,8 @@ class RecallStatus(StrEnum):
     """What can be said of a group's recall."""
 
     MEASURED = "measured"
+    # Some of the passes had no chance of an audit. `recall_low` is then 0.
+    UPPER_BOUND = "upper bound"
     NO_DEFECTS = "no defects"
     AWAITING_TRUTH = "awaiting truth"
     # Passes are never checked.

@@ -93,6 +93,8 @@ def confusion(tallies: pd.DataFrame, groups: Groups) -> pd.DataFrame:
         ("fpr", defined * np.array(share_interval(fp, tn))),
     ):
         figures |= {f"{name}_low": np.minimum(low, figures[name]), f"{name}_high": np.maximum(high, figures[name])}
+    # Passes that had no chance of an audit may hide any number of escapes.
+    figures["recall_low"] = figures["recall_low"] * ~groups.any(tallies["unaudited_part"])
     return pd.DataFrame(figures)
 
 

@@ -73,6 +73,7 @@ def weigh(tallies: pd.DataFrame, truth_for: Callable[[str], Truth], now: datetim
         shift_passes=shifts.spread(passes),
         fully_checked=fully_checked,
         prompted=prompted,
+        unaudited_part=False,
         settles_at=settles_at,
         provisional=settles_at > now,
     )
