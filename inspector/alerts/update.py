@@ -7,10 +7,11 @@ import sqlalchemy as sa
 
 from inspector.alerts.life import reconcile
 from inspector.analysis.snapshot import Snapshot
-from inspector.analysis.suspects import count_batches
+from inspector.analysis.suspects import count_batches, worst_types
 from inspector.core.alert import Alert, AlertChange, Resolution, State, Step
 from inspector.core.errors import ConfigError
-from inspector.core.finding import Watched
+from inspector.core.evidence import LowRecall
+from inspector.core.finding import Finding, Watched
 from inspector.history.alerts import evidence_as_json, save_alert
 from inspector.history.log import Event, load_state, log_event, login_name, save_state
 from inspector.rules.judge import Judgement
@@ -24,7 +25,7 @@ def update_alerts(connection: sa.Connection, snapshot: Snapshot) -> tuple[Judgem
     now = snapshot.now
     judgement = Judgement(snapshot)
     _log_targets(connection, snapshot)
-    findings = list(judgement.findings())
+    findings = [_with_types(snapshot, finding) for finding in judgement.findings()]
     if (first_run := snapshot.first_run) is None:
         save_state(connection, "first_run", now.isoformat())
     places = (Watched(alert.line, alert.station or "") for alert in snapshot.alerts if alert.line is not None)
@@ -96,6 +97,16 @@ def _accepted(snapshot: Snapshot, alert: Alert) -> Alert:
 
 def _lines_with_stations(snapshot: Snapshot) -> set[str]:
     return {watched.line for watched in snapshot.watched if watched.station}
+
+
+def _with_types(snapshot: Snapshot, finding: Finding) -> Finding:
+    """A finding of low recall, with its worst defect types. Trouble that is over and unchanged keeps those it has."""
+    if not isinstance(evidence := finding.evidence, LowRecall):
+        return finding
+    for alert in snapshot.alerts if finding.resolved else ():
+        if isinstance(alert.evidence, LowRecall) and replace(alert.evidence, worst_types=()) == evidence:
+            return replace(finding, evidence=alert.evidence)
+    return replace(finding, evidence=replace(evidence, worst_types=worst_types(snapshot, finding)))
 
 
 def _with_batches(snapshot: Snapshot, alert: Alert) -> Alert:

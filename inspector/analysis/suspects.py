@@ -1,11 +1,14 @@
-"""The stretch of time, and the batches, that an alert puts in doubt."""
+"""The stretch of time, the batches and the defect types that an alert puts in doubt."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import pandas as pd
 
+from inspector.analysis.differences import comparable, difference, of_own_types
 from inspector.analysis.snapshot import Slice, Snapshot
+from inspector.analysis.subject_tallies import SubjectTallies
 from inspector.core.alert import Alert
+from inspector.core.finding import Finding
 
 PLACE = ["day", "shift", "batch"]
 
@@ -36,6 +39,23 @@ def suspect_batches(snapshot: Snapshot, alert: Alert) -> pd.DataFrame:
     # Each station of a line passes the same units, which must not be counted once for each.
     batches = by_station.groupby(keys, observed=True).max().reset_index()
     return batches.astype({"shift": "str", "batch": "str"})
+
+
+def worst_types(snapshot: Snapshot, finding: Finding) -> tuple[str, ...]:
+    """The defect types that are missed more often than the rest while the trouble lasts, the worst first."""
+    if finding.line is None or not snapshot.config.source.has("defect_type"):
+        return ()
+    rota, evidence = snapshot.calendar.rota(finding.line), finding.evidence
+    end = finding.resolved and (evidence.repaired or finding.resolved)
+    end = max(end or snapshot.now, finding.detected + timedelta(seconds=1))
+    part = Slice(finding.line, evidence.shift, None, rota.day_of(finding.onset), rota.day_of(end), finding.station)
+    selection = snapshot.select(part, ["defect_type", "product"])
+    inside = selection.tallies["start"].between(finding.onset, end, "left")
+    if evidence.product is not None:
+        inside &= selection.tallies["product"] == evidence.product
+    types = SubjectTallies.of(selection.where(inside), "").groups("defect_type")[""]
+    found = difference("recall", comparable("defect_type", of_own_types(types)))
+    return tuple(one.name for one in found.worse) if found else ()
 
 
 def count_batches(snapshot: Snapshot, alert: Alert) -> int | None:

@@ -93,6 +93,8 @@ class LowRecall(CommonEvidence):
     accepted: bool = False
     # A collapse in rejects that began later, and lasts.
     collapse: RejectRate | None = None
+    # The defect types whose recall since the onset is lower than the rest's by more than chance, the worst first.
+    worst_types: tuple[str, ...] = ()
 
     @property
     def lets_defects_through(self) -> bool:

@@ -48,6 +48,13 @@ class Figures(NamedTuple):
     estimated_fp: float
     estimated_fn: float
     estimated_tn: float
+    # The sums of their squared weights, and what one more checked reject or pass would have weighed.
+    squares_tp: float
+    squares_fp: float
+    squares_fn: float
+    squares_tn: float
+    next_reject: float
+    next_pass: float
     estimated_escapes: float
     escape_ppm: float
     coverage: float

@@ -78,6 +78,8 @@ def confusion(tallies: pd.DataFrame, groups: Groups) -> pd.DataFrame:
     covered_passes, all_passes = groups.sum(covered * passes), groups.sum(passes)
     figures: dict[str, NDArray[Any]] = totals | matrix.rates()
     figures |= {f"estimated_{cell}": getattr(matrix, cell) for cell in CELLS}
+    figures |= {f"squares_{cell}": one.squares for cell, one in zip(CELLS, (tp, fp, fn, tn), strict=True)}
+    figures |= {"next_reject": tp.next_weight, "next_pass": fn.next_weight}
     figures |= {
         "precision": ratio(caught.total, caught.total + false_calls.total),
         "reject_rate": ratio(totals["rejected"], totals["units"]),

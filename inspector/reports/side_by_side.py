@@ -1,18 +1,24 @@
 """Shifts, models and other groups side by side, with a plain word on whether they differ."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
+from inspector.analysis.differences import Difference
 from inspector.analysis.keyed_figures import GroupFigures
 from inspector.analysis.subject_tallies import STATION
 from inspector.core.fields import KEYS
-from inspector.core.figures import Rate, RateName
+from inspector.core.figures import RateName
 from inspector.reports import columns
 from inspector.reports.tables import Column, Section, Table
 from inspector.text import formats
 from inspector.text.figure_words import station_label
-from inspector.views.comparisons import Breakdown, Difference
+from inspector.views.comparisons import Breakdown
 
 _RATES = {"recall": "recall", "fpr": "the false-call rate", "roc_auc": "ROC AUC"}
+_TOO_LITTLE = "There is too little truth to compare recall."
+_BY_OUTCOME = "These groups follow from the verdict or the check, so their rates are not compared."
+# A choice: a longer list is no sentence. It also keeps the page light.
+_MOST_NAMED = 50
 
 
 def side_by_side(breakdown: Breakdown) -> Section:
@@ -33,8 +39,9 @@ def side_by_side(breakdown: Breakdown) -> Section:
             Column("Recall", lambda row: formats.percent(row.recall_at_1pct_fpr), "at 1% FPR"),
         ]
         fields += [*columns.AUC_FIELDS, "partial_auc_to_1pct_fpr", "recall_at_1pct_fpr"]
-    said = {rate: _sentence(rate, difference) for rate, difference in differences.items() if difference}
-    notes = [] if "recall" in differences else ["There is too little truth to compare recall."]
+    named = station_label if breakdown.key == STATION else formats.name
+    said = {rate: _sentence(rate, difference, named) for rate, difference in differences.items() if difference.worse}
+    notes = [] if "recall" in differences else [_BY_OUTCOME if breakdown.by_outcome else _TOO_LITTLE]
     notes += [sentence for rate, sentence in said.items() if rate != "recall"]
     if by_chance := [_RATES[rate] for rate in differences if rate not in said]:
         notes.append(f"The differences in {formats.listed(by_chance)} could be chance.")
@@ -43,8 +50,10 @@ def side_by_side(breakdown: Breakdown) -> Section:
     return Section(table.title, said.get("recall", ""), [" ".join(notes)] if notes else [], table, folded)
 
 
-def _sentence(rate: RateName, difference: Difference) -> str:
-    shown = formats.decimal if rate == "roc_auc" else formats.percent
-    worse, better = (f"{formats.name(one.name)} ({shown(Rate.of(one.figures, rate).value)})" for one in difference)
-    way = "higher" if rate == "fpr" else "lower"
-    return f"{formats.capital(_RATES[rate])} is {way} for {worse} than for {better}, by more than chance."
+def _sentence(rate: RateName, difference: Difference, named: Callable[[str], str]) -> str:
+    shown, (worse, rest, rest_rate) = formats.decimal if rate == "roc_auc" else formats.percent, difference
+    names = [f"{named(one.name)} ({shown(getattr(one.figures, rate))})" for one in worse[:_MOST_NAMED]]
+    names += [f"{len(worse) - _MOST_NAMED:,} more"] * (len(worse) > _MOST_NAMED)
+    way, others = "higher" if rate == "fpr" else "lower", named(rest[0].name) if len(rest) == 1 else "the rest"
+    than = f"than for {others} ({shown(rest_rate)})"
+    return f"{formats.capital(_RATES[rate])} is {way} for {formats.listed(names)} {than}, by more than chance."

@@ -12,6 +12,8 @@ from inspector.text.formats import (
     duration,
     exact_percent,
     line_name,
+    listed,
+    name,
     percent,
     place_name,
     shift_name,
@@ -107,6 +109,8 @@ def _course(place: str, low: ev.LowRecall) -> str:
     said = f"since {_name(low.since)}{_new_model(low.model)}."
     if low.present_level is not None and low.level is not None and percent(low.present_level) != percent(low.level):
         said += f" It is now {percent(low.present_level)}."
+    if low.worst_types:
+        said += f" Recall is lower for {listed(list(map(name, low.worst_types)))} than for the other defect types."
     return f"{said} {_reject_rate(place, low.collapse).message}" if low.collapse else said
 
 

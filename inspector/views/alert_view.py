@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from functools import cached_property
 from math import isnan
 
-from inspector.analysis.keyed_figures import GroupFigures
+from inspector.analysis.differences import of_own_types
 from inspector.analysis.regimes import Regime, regimes
 from inspector.analysis.slice_tallies import column_of
 from inspector.analysis.snapshot import Slice
@@ -108,8 +108,9 @@ class AlertView:
             since = _since(self._whole if key in self.scope else self._scoped)
             column = key if key == STATION else column_of(key)
             if column in since.tallies and since.varies(column):
-                found.append(breakdown(key, number, _telling(key, since.groups(column)[""])))
-        return sorted(filter(None, found), key=lambda one: not one.differences.get("recall"))
+                groups = since.groups(column)[""]
+                found.append(breakdown(key, number, of_own_types(groups) if key == "defect_type" else groups))
+        return sorted(filter(None, found), key=lambda one: not one.differs_in_recall)
 
     def changes(self) -> OnsetChanges:
         onset, tallies = self.alert.onset, self._scoped.tallies
@@ -150,17 +151,6 @@ class AlertView:
         for key, name in self.scope.items():
             scoped = scoped.where(scoped.tallies[key] == name)
         return scoped
-
-
-def _telling(key: str, groups: list[GroupFigures]) -> list[GroupFigures]:
-    """Without the defect types that the station does not look for, unless they make up most of its escapes.
-
-    It misses nearly all of those in the best of times, so they would always be named as the place to look.
-    """
-    shared, missed = (sum(getattr(one.figures, name) for one in groups) for name in ("shared_escapes", "fn"))
-    if key != "defect_type" or 2 * shared >= missed:
-        return groups
-    return [one for one in groups if not one.figures.shared_escapes]
 
 
 def _since(subjects: SubjectTallies) -> SubjectTallies:

@@ -4,28 +4,20 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum, auto
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from inspector.analysis.differences import Difference, comparable, difference
 from inspector.analysis.keyed_figures import GroupFigures, KeyedFigures
 from inspector.analysis.regimes import Extremes
 from inspector.analysis.subject_tallies import PART, STATION, BySubject, Distribution, SubjectTallies
 from inspector.config import Config
-from inspector.core.figures import Rate, RateName
-from inspector.metrics.comparison import clearest_gap
+from inspector.core.figures import RateName
 from inspector.metrics.curves import Curve
 
-# Every pair is tested, so only this many groups are, those with most escapes.
-_GROUPS_TESTED = 40
 # Up to this many shifts or models read best in their own order.
 _FEW = 12
-
-
-class Difference(NamedTuple):
-    worse: GroupFigures
-    better: GroupFigures
 
 
 @dataclass(frozen=True)
@@ -34,8 +26,14 @@ class Breakdown:
     # Its place among the keys, which stays the same when another key has nothing to compare.
     number: int
     groups: Sequence[GroupFigures]
-    # For each rate that can be compared: the clearest difference, or None if it could be chance.
-    differences: Mapping[RateName, Difference | None]
+    # For each rate that can be compared.
+    differences: Mapping[RateName, Difference]
+    # Whether its groups follow from the verdict or the check, so that there is no sense in comparing them.
+    by_outcome: bool
+
+    @property
+    def differs_in_recall(self) -> bool:
+        return "recall" in self.differences and bool(self.differences["recall"].worse)
 
 
 class PeriodKind(StrEnum):
@@ -69,21 +67,17 @@ def compared_keys(config: Config) -> list[str]:
 
 
 def breakdown(key: str, number: int, groups: Sequence[GroupFigures]) -> Breakdown | None:
-    """The groups of one key, with their clearest differences. None if there is nothing to compare."""
+    """The groups of one key, with those that are worse than the rest. None if there is nothing to compare."""
     groups = [one for one in groups if key != "defect_type" or one.figures.tp + one.figures.fn]
     if len(groups) < 2 or not any(one.figures.tp + one.figures.fp + one.figures.fn + one.figures.tn for one in groups):
         return None
     if key not in ("shift", "model") or len(groups) > _FEW:
         groups.sort(key=lambda one: (-one.figures.known_escapes, -one.figures.units))
-    differences: dict[RateName, Difference | None] = {}
-    rates: Sequence[RateName] = ("recall",) if key == "defect_type" else ("recall", "fpr", "roc_auc")
-    for rate in rates:
-        # An AUC that has seen no escape is not a figure to compare.
-        usable = [one for one in groups[:_GROUPS_TESTED] if rate != "roc_auc" or not one.figures.auc_optimistic]
-        if gap := clearest_gap([Rate.of(one.figures, rate) for one in usable], len(groups)):
-            worse, better = (gap.higher, gap.lower) if rate == "fpr" else (gap.lower, gap.higher)
-            differences[rate] = Difference(usable[worse], usable[better]) if gap.beyond_chance else None
-    return Breakdown(key, number, groups, differences)
+    compared = comparable(key, groups)
+    of_all_units = key != "defect_type" and len(compared) == len(groups)
+    rates: Sequence[RateName] = ("recall", "fpr", "roc_auc") if of_all_units else ("recall",)
+    differences = {rate: found for rate in rates if (found := difference(rate, compared))}
+    return Breakdown(key, number, groups, differences, key != "defect_type" and len(compared) < 2)
 
 
 def in_periods(subjects: SubjectTallies, conditions: Mapping[PeriodKind, pd.Series | np.ndarray]) -> SubjectTallies:
