@@ -33,6 +33,9 @@ class Line:
     def but(self, **changes):
         return replace(self, **changes)
 
+    def simulate(self, rng, length, change=None, repair=None):
+        return simulate(rng, self, length, change, repair)
+
 
 def draw(rng, line, length, change=None, repair=None):
     """Confirmed catches and escapes (shift by product), and the shares of passes and rejects verified."""

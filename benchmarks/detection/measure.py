@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from benchmarks.detection.lines import draw, frame, simulate, starts
+from benchmarks.detection.lines import draw, frame, starts
 from benchmarks.detection.peers import CAP, REFERENCE
 from inspector.rules.recall import judge_recall
 from inspector.rules.record import Record
@@ -37,7 +37,7 @@ def false_alerts(rng, line, years, budget=0.5):
     """A line-year, over a line's first 13 months."""
     days, counts = 395, []
     for _ in range(years):
-        shifts = simulate(rng, line, days * line.shifts_a_day)
+        shifts = line.simulate(rng, days * line.shifts_a_day)
         counts.append(len(judge_recall(Record(shifts), target=line.target, false_alerts_per_year=budget).findings))
     return Mean.of(np.array(counts) * 365 / days)
 
@@ -48,7 +48,7 @@ def outcomes(rng, line, runs, change=REFERENCE, repair=None, follow=CAP):
     times = starts(length, line.shifts_a_day)
     results = []
     for _ in range(runs):
-        findings = judge_recall(Record(simulate(rng, line, length, change, repair)), target=line.target).findings
+        findings = judge_recall(Record(line.simulate(rng, length, change, repair)), target=line.target).findings
         findings = [finding for finding in findings if not finding.resolved or finding.resolved >= times[change]]
         if not findings:
             results.append(Outcome([], follow, None, contained=False))

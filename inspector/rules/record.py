@@ -81,6 +81,10 @@ class Record(Timeline):
     def column(self, name: str) -> Floats:
         return self.rows[name].to_numpy(float)
 
+    def flags(self, name: str) -> Flags:
+        """A column that the table has only if it is set somewhere."""
+        return self.rows[name].to_numpy(bool) if name in self.rows else np.zeros(len(self.rows), bool)
+
     def total(self, name: str) -> Floats:
         """A column summed for each shift."""
         return sum_by(self.shift_of_row, self.column(name), len(self))

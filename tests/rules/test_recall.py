@@ -64,6 +64,7 @@ def test_a_drop_says_what_fell_when_and_why():
         "fully_verified": True,
         "since": {"name": "night", "day": date(2026, 1, 21)},
         "collapse": None,
+        "worst_types": (),
     }
 
 

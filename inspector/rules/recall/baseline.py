@@ -54,17 +54,18 @@ def expect(defects: Defects, baseline: Baseline, start: int, stop: int, scope: S
         with_provisional = _levels(defects, baseline, baseline.members, rows)
         levels = np.where(with_provisional[0] > settled[0], with_provisional, settled)
     level, line_level, count_variance, shift_sd_share, _ = levels
-    known = (settled[-1] > 0) & scope.holds(defects)[rows]
+    known = (settled[-1] > 0) & scope.holds(defects)[rows] & defects.bands.audited[rows]
     shift = defects.shift[rows] - start
     by_product = Sample(
         caught=defects.caught[rows] * known,
         escaped=defects.escaped[rows] * known,
-        log_odds=level + defects.audit_offset[start + shift],
+        log_odds=level + defects.audit_offset[rows],
         count_variance=count_variance,
         shift_sd_share=shift_sd_share,
     )
-    firsts = np.flatnonzero(np.diff(shift, prepend=-1))
-    return Expectation(_pool(by_product, shift), by_product, shift, defects.product[rows], line_level[firsts], level)
+    exposure = (by_product.defects + 1e-6) * defects.bands.mean_thinning[rows]
+    line_level = sum_by(shift, exposure * line_level) / sum_by(shift, exposure)
+    return Expectation(_pool(by_product, shift), by_product, shift, defects.product[rows], line_level, level)
 
 
 def baseline_recall(defects: Defects, baseline: Baseline, start: int, stop: int) -> Floats:
@@ -83,29 +84,34 @@ def baseline_for(defects: Defects, baseline: Baseline, scope: Scope, start: int,
 
 def _levels(defects: Defects, baseline: Baseline, members: Flags, rows: slice) -> Floats:
     """For each row: its level, the line's, the two parts of its variance, and the defects behind it."""
-    shift = defects.shift[: rows.stop]
-    caught, escaped = defects.caught[: rows.stop], defects.escaped[: rows.stop]
-    # Catches are thinned to the audit's rate, so that shifts with different audits add up.
-    thinning = np.exp(defects.audit_offset[shift])
-    size = caught * thinning + escaped
-    counts = np.array([escaped, caught * thinning, caught, size**2]) * members[shift]
+    shift, bands = defects.shift[: rows.stop], defects.bands
+    caught = (defects.caught * bands.audited)[: rows.stop]
+    size = caught * bands.mean_thinning[: rows.stop] + defects.escaped[: rows.stop]
+    # Catches are thinned to each band's audited share, so that shifts with different audits add up.
+    by_band = [*bands.escaped[:, : rows.stop], *(caught * bands.thinning[:, : rows.stop])]
+    counts = np.array([*by_band, caught + defects.escaped[: rows.stop], caught, size, size**2]) * members[shift]
+    # Each band has odds of its own, which count in a level as much as this row's audit looked there.
+    looked = bands.thinning[:, rows] / bands.mean_thinning[rows]
 
     upto = np.full_like(shift[rows], shift[-1]) if baseline.whole else shift[rows]
-    line = np.cumsum(counts[:2], axis=1) - counts[:2]
-    line_escaped, line_thinned = line[:, np.searchsorted(shift, upto)]
+    line = np.cumsum(counts[:-4], axis=1) - counts[:-4]
+    line_escaped, line_thinned = np.split(line[:, np.searchsorted(shift, upto)], 2)
     # The priors are judgements. The line starts at half an escape to two catches.
-    line_odds = (line_escaped + 0.5) / (line_thinned + 2)
+    band_odds = (line_escaped + 0.5 * bands.profile[:, None]) / (line_thinned + 2)
+    line_odds = (looked * band_odds).sum(axis=0)
 
-    sums = _sums_of_all if baseline.whole else _sums_before
-    escaped, thinned, caught, squares = sums(counts, _strata(defects, baseline.by_name)[: rows.stop])[:, rows]
+    summed = _sums_of_all if baseline.whole else _sums_before
+    sums = summed(counts, _strata(defects, baseline.by_name)[: rows.stop])[:, rows]
+    (escaped, thinned), (confirmed, caught, size, squares) = np.split(sums[:-4], 2), sums[-4:]
     # A product starts at the line's level, with the weight of at most one escape or ten catches.
     prior = 1 / (line_odds + 0.1)
-    escapes = escaped + prior * line_odds
-    levels = np.clip(np.log([escapes / (thinned + prior), line_odds]), BEST_LOG_ODDS, WORST_LOG_ODDS)
+    parts = looked * (escaped + prior * band_odds) / (thinned + prior)
+    odds = parts.sum(axis=0)
+    levels = np.clip(np.log([odds, line_odds]), BEST_LOG_ODDS, WORST_LOG_ODDS)
     # Derived: log odds have variance 1/escapes + 1/catches, and a weighted mean keeps Σw² / (Σw)² of a variance.
-    count_variance = 1 / np.maximum(escapes, (thinned + prior) * np.exp(BEST_LOG_ODDS)) + 1 / (caught + 1)
-    shift_sd_share = np.minimum(squares / (escaped + thinned + 1e-9) ** 2, 1)
-    return np.array([*levels, count_variance, shift_sd_share, np.round(escaped + caught)])
+    of_escapes = (parts * looked / (thinned + prior)).sum(axis=0) / odds / np.maximum(odds, np.exp(BEST_LOG_ODDS))
+    shift_sd_share = np.minimum(squares / (size + 1e-9) ** 2, 1)
+    return np.array([*levels, of_escapes + 1 / (caught + 1), shift_sd_share, np.round(confirmed)])
 
 
 def _strata(defects: Defects, by_name: bool) -> Ints:

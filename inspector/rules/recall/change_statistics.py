@@ -10,7 +10,7 @@ from scipy.special import expit
 from inspector.core.arrays import Flags, Floats, Ints
 from inspector.rules.recall.baseline import Baseline, expect
 from inspector.rules.recall.defects import Defects
-from inspector.rules.recall.levels import COARSE, FINE, Moves, moves_from
+from inspector.rules.recall.levels import COARSE, FINE, Moves, moves_from, moves_into_hiding
 from inspector.rules.recall.likelihood import DISCOUNT, MODEL_PRIOR, SHIFT_SD, TAIL_SHARE, Sample, fit_at, healthy_fit
 from inspector.rules.recall.onset import log, log_sum, shiryaev_roberts
 from inspector.rules.recall.thresholds import Thresholds
@@ -38,6 +38,7 @@ class Statistic:
     late_margin: Floats
     fell: bool = True
     one_name: bool = False
+    hidden: bool = False
     lasting: int = 0
     may_alarm: Flags | None = None
 
@@ -89,6 +90,12 @@ def statistics_of(
         yield replace(fall, onset_weight=fall.onset_weight * _overshoot(line) + new_model)
         for name in np.unique(defects.name[shifts]):
             yield replace(fall.on(defects.name[shifts] == name), threshold=thresholds.shift_name, one_name=True)
+        if defects.leans[shifts].any():
+            far = expect(defects.far, baseline, start, stop)
+            moves = moves_into_hiding(far.line_level)
+            hiding = statistic(far.shifts, healthy_fit(far.shifts), moves, shifts - start, thresholds.hidden)
+            leans = defects.leans[shifts]
+            yield replace(hiding, onset_weight=hiding.onset_weight * leans, hidden=True, may_alarm=leans)
 
     def rise() -> Statistic:
         moves = moves_from(expected.line_level, COARSE, fell=False)

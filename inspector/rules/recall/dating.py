@@ -8,7 +8,7 @@ from inspector.rules.model_changes import ModelChange
 from inspector.rules.recall.baseline import expect
 from inspector.rules.recall.defects import Defects, Scope
 from inspector.rules.recall.drops import Drop, Replay
-from inspector.rules.recall.levels import FINE, moves_from
+from inspector.rules.recall.levels import FINE, moves_from, moves_into_hiding
 from inspector.rules.recall.likelihood import fit_at, healthy_fit
 from inspector.rules.recall.onset import in_hindsight, likely_onset, log, log_sum
 
@@ -31,11 +31,11 @@ def date_drop(replay: Replay, drop: Drop, latest: int) -> Onset:
     start = max(change.scanned_from, change.earliest - LOOK_BACK)
     ends = [len(defects), change.detected + 1 + LOOK_AHEAD, *(further.onset for further in drop.later)]
     stop = min(ends) if drop.ended is None else min(*ends, drop.ended + 1)
-    expected = expect(defects, replace(drop.baseline, whole=True), start, stop, scope)
+    expected = expect(defects.far if change.hidden else defects, replace(drop.baseline, whole=True), start, stop, scope)
     sample, dispersion = expected.shifts, replay.dispersion[change.onset]
     # A drop begins within its scope, and after there is a baseline to drop from.
     possible = defects.by_shift(scope.holds(defects) & np.isfinite(replay.in_force))[start : latest + 1] > 0
-    moves = moves_from(expected.line_level, FINE)
+    moves = moves_into_hiding(expected.line_level) if change.hidden else moves_from(expected.line_level, FINE)
     log_priors = log(moves.prior[: len(possible)] * possible[:, None])
     if not np.isfinite(log_priors).any():
         # What the drop is confined to showed only later.

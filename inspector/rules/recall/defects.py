@@ -1,6 +1,6 @@
 """The confirmed defects in a record, which are all that the recall rules see (step 1)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
 
@@ -9,6 +9,7 @@ import numpy as np
 from inspector.core.arrays import Flags, Floats, Ints
 from inspector.metrics.groups import ratio
 from inspector.rules.model_changes import ModelChange, find_model_changes
+from inspector.rules.recall.bands import Bands, bands_of
 from inspector.rules.record import DAY, Record, sum_by
 
 # Judgements. False alerts are budgeted by the clock, so a shift's onset weight is the time since the last observed
@@ -20,6 +21,8 @@ NEW_MODEL_WEIGHT, NEW_MODEL_BUILD_UP = 100.0, 182 * DAY
 # Truth is still arriving while the latest shifts have it less often than usual. These, and the cube in `_late_margin`,
 # were chosen to bring the part `late` of benchmarks/detection within the budget.
 LATEST_SHIFTS, USUAL_SHIFTS, MOST_LATE_FACTOR = 12, 90, 10
+# A judgement: an audit leans to the cut-off when its bands average this many times the share of the far ones.
+LEANING = 2
 
 
 @dataclass(frozen=True)
@@ -33,12 +36,17 @@ class Defects:
     shift: Ints
     product: Ints
     caught: Floats
-    escaped: Floats
+    bands: Bands
+    # The catches and the escapes that each row stands for, given partial truth.
+    weighted: Floats
     # The rest hold a value for each shift, starting with its number in the record.
     position: Ints
     name: Ints
     provisional: Flags
+    # Whether some of its passes had no chance of an audit.
+    unaudited_part: Flags
     reject_weight: Floats
+    # Of its thinnest stratum.
     pass_weight: Floats
     onset_weight: Floats
     new_model_weight: Floats
@@ -48,14 +56,30 @@ class Defects:
         return len(self.position)
 
     @cached_property
-    def audit_offset(self) -> Floats:
-        """What partial truth adds to the log odds that a confirmed defect is an escape."""
-        return np.log(self.reject_weight / self.pass_weight)
+    def escaped(self) -> Floats:
+        return np.asarray(self.bands.escaped.sum(axis=0))
 
     @cached_property
-    def weighted(self) -> Floats:
-        """The catches and the escapes that each row stands for, given partial truth."""
-        return np.array([self.caught * self.reject_weight[self.shift], self.escaped * self.pass_weight[self.shift]])
+    def audit_offset(self) -> Floats:
+        """For each row, what partial truth adds to the log odds that a confirmed defect is an escape."""
+        return np.log(self.bands.mean_thinning)
+
+    @cached_property
+    def leans(self) -> Flags:
+        """The shifts whose audit favoured the passes near the cut-off, so that those drown out the rest."""
+        if len(self.bands.profile) == 1:
+            return np.zeros(len(self), bool)
+        return self.by_shift(self.bands.mean_thinning) > LEANING * self.by_shift(self.far.bands.mean_thinning)
+
+    @cached_property
+    def near(self) -> "Defects":
+        """The same shifts, with only the escapes that scored near the cut-off."""
+        return replace(self, bands=self.bands.near)
+
+    @cached_property
+    def far(self) -> "Defects":
+        """The same shifts, with only the escapes that scored as good units do."""
+        return replace(self, bands=self.bands.far)
 
     def start(self, shift: int) -> datetime:
         return self.record.start(self.position[shift])
@@ -115,16 +139,19 @@ def confirmed_defects(record: Record) -> Defects:
         changes.setdefault(int(np.searchsorted(position, change.shift)), []).append(change)
     changes.pop(len(position), None)
     clock = (record.seconds[position] - record.seconds[0]) / WEIGHT_UNIT
+    stand_for = record.column("weighted_escapes") if record.flags("uneven").any() else escaped * pass_weight
     return Defects(
         record=record,
         model_changes=changes,
         shift=keys // len(products),
         product=keys % len(products),
         caught=sum_by(row, caught[usable]),
-        escaped=sum_by(row, escaped[usable]),
+        bands=bands_of(record, usable, row),
+        weighted=np.array([sum_by(row, counts[usable]) for counts in (caught * reject_weight, stand_for)]),
         position=position,
         name=record.shift_names.codes[position],
         provisional=record.total("provisional")[position] > 0,
+        unaudited_part=record.flags("unaudited_part")[usable][first_usable],
         reject_weight=reject_weight[usable][first_usable],
         pass_weight=pass_weight[usable][first_usable],
         onset_weight=np.minimum(np.diff(clock, prepend=-1.0), MOST_WEIGHT),

@@ -62,7 +62,10 @@ def _recoveries(replay: Replay, target: float) -> list[tuple[int, int]]:
         if repaired is not None and resolved is not None:
             before = replay.defects.recall(WHOLE_LINE, int(drop.baseline.members.argmax()), drop.change.onset)
             after = replay.defects.recall(WHOLE_LINE, repaired, resolved + 1)
-            if min(before or 0, after or 0) >= target:
+            if (
+                min(before or 0, after or 0) >= target
+                and not replay.defects.unaudited_part[repaired : resolved + 1].any()
+            ):
                 recoveries.append((repaired, resolved))
     return recoveries
 

@@ -81,13 +81,14 @@ def _evidence(
     """The figures from the onset to `stop`. The present level counts from the `latest` change of level."""
     scope, rows = course.scope, defects.rows_in(course.scope, onset.shift, stop)
     shifts = defects.shift[rows]
+    verified = (defects.pass_weight * defects.reject_weight == 1) & ~defects.unaudited_part
     return LowRecall(
         shift=None if scope.name is None else defects.record.shift_names.names[scope.name],
         product=None if scope.product is None else defects.record.products.names[scope.product],
         level=defects.recall(scope, onset.shift, stop),
         caught=int(defects.caught[rows].sum()),
         escaped=int(defects.escaped[rows].sum()),
-        fully_verified=bool((defects.pass_weight[shifts] * defects.reject_weight[shifts] == 1).all()),
+        fully_verified=bool(verified[shifts].all()),
         present_level=defects.recall(scope, latest, stop),
         target=target,
         since=defects.record.name(onset.position),

@@ -16,6 +16,9 @@ COARSE = FINE[::2]
 SIZES, SIZE_DENSITY = np.array(
     [(0.35, 0), (0.7, 0.25), (1.1, 0.9), (1.5, 1), (1.9, 0.6), (2.5, 0.15), (3.5, 0.04), (16, 0.012)]
 ).T
+# The levels of the far bands when a kind of defect begins to hide there, all equally likely: 3% to 60% of defects. It
+# must be at least this much above the present level.
+HIDING, LEAST_HIDING = np.array([-3.5, -3, -2.5, -2, -1.5, -0.75, 0.5]), 0.7
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,11 @@ class Moves:
 
     sizes: Floats
     prior: Floats
+
+
+def moves_into_hiding(present: Floats) -> Moves:
+    sizes = HIDING - present[:, None]
+    return Moves(sizes, (sizes >= LEAST_HIDING) / len(HIDING))
 
 
 def moves_from(present: Floats, levels: Floats, *, fell: bool = True) -> Moves:

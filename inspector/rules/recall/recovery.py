@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import expit, logit
@@ -52,6 +52,22 @@ class ScopeTerms:
 
 def follow(defects: Defects, baseline: Baseline, dispersion: Floats, drop: LevelChange, stop: int) -> Course:
     """The drop's scope, and its end if that comes before `stop`."""
+    course = _first_course(defects, baseline, dispersion, drop, stop)
+    if course.resolved is None or not defects.leans[course.resolved]:
+        return course
+
+    def fell(part: Defects, stop: int) -> bool:
+        sample = expect(part, baseline, drop.onset, stop, course.scope).shifts
+        return bool(_since_onset(log_ratios_at(sample, SIZES, dispersion)).max() >= CLEAR)
+
+    # Calm near the cut-off is no repair of a drop that never showed there.
+    if (drop.hidden or fell(defects.far, course.resolved + 1)) and not fell(defects.near, course.resolved + 1):
+        far = _first_course(defects.far, baseline, dispersion, drop, stop)
+        return far if far.resolved is None else replace(far, resolved=max(far.resolved, course.resolved))
+    return course
+
+
+def _first_course(defects: Defects, baseline: Baseline, dispersion: Floats, drop: LevelChange, stop: int) -> Course:
     near = drop.detected + FIRST_LOOK
     if near < stop and (course := _follow(defects, baseline, dispersion, drop, near)).resolved is not None:
         return course

@@ -27,6 +27,8 @@ class LevelChange:
     onset: int
     detected: int
     log_evidence: float
+    # Whether it was seen in the far bands alone.
+    hidden: bool = False
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,8 @@ def next_change(
                 return later
         seen = statistic.on(statistic.shifts <= shift)
         terms = onset_evidence(seen.log_ratios, log(seen.moves.prior * (seen.onset_weight > 0)[:, None]))
-        change = LevelChange(statistic.fell, start, *likely_onset(defects, seen.shifts, terms), shift, log_evidence)
+        earliest, onset = likely_onset(defects, seen.shifts, terms)
+        change = LevelChange(statistic.fell, start, earliest, onset, shift, log_evidence, statistic.hidden)
         return Scan(change, baseline.by_name, new_fit[: shift + 1 - start], dispersion[: shift + 1 - start])
 
     if stop - start > 2 * FIRST_LOOK and (near := scan(baseline, start + FIRST_LOOK, start)).change:
