@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from inspector.alerts.life import reconcile
 from inspector.analysis.snapshot import Snapshot
 from inspector.analysis.suspects import count_batches, worst_types
+from inspector.analysis.truth_delay import note_progress
 from inspector.core.alert import Alert, AlertChange, Resolution, State, Step
 from inspector.core.errors import ConfigError
 from inspector.core.evidence import LowRecall
@@ -25,6 +26,7 @@ def update_alerts(connection: sa.Connection, snapshot: Snapshot) -> tuple[Judgem
     now = snapshot.now
     judgement = Judgement(snapshot)
     _log_targets(connection, snapshot)
+    note_progress(connection, snapshot)
     findings = [_with_types(snapshot, finding) for finding in judgement.findings()]
     if (first_run := snapshot.first_run) is None:
         save_state(connection, "first_run", now.isoformat())

@@ -14,7 +14,7 @@ from inspector.analysis.snapshot import Slice
 from inspector.core.alert import Alert
 from inspector.core.codes import RecallStatus
 from inspector.reports import columns, listings, timelines
-from inspector.reports.plant_words import day_notes, headline
+from inspector.reports.plant_words import day_notes, headline, missing_truth
 from inspector.reports.render import Page
 from inspector.reports.tables import Table, cells
 from inspector.shifts import days_between
@@ -128,7 +128,7 @@ def _remark(plant: PlantView, line: LineView) -> str:
     settled = line.facts.settled
     if line.state is LineState.FINE and settled and plant.window.totals[line.subject].recall_low < line.facts.mark:
         return f"settled shifts: {figure_words.with_interval(settled, 'recall')}"
-    return ""
+    return missing_truth(line)
 
 
 def _grid(plant: PlantView, parts: Sequence[LineView], rows: int) -> Grid:

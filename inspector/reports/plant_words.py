@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from datetime import date, timedelta
 
 from inspector.analysis.snapshot import Snapshot
+from inspector.analysis.truth_gaps import TruthGap
 from inspector.core.alert import Alert, State
 from inspector.core.codes import REPEATS, Bias
 from inspector.text import figure_words, formats
@@ -13,11 +14,22 @@ from inspector.views.plant_view import PlantView
 from inspector.views.summaries import held_days, settings_changes
 
 _LONGEST_NAMES = 40
+_MOST_PARTS = 4
+# For each kind of check: what is missing, and what to do.
+_MISSING = {
+    "audits": ("no audit of passes", "Audit some of those passes"),
+    "reviews": ("no review of rejects", "Review those rejects"),
+}
 _WHY = {
     LineState.ALERT: "",
-    LineState.WITHHELD: "Recall is withheld: the checked passes cannot be a random sample.",
-    LineState.NOT_MEASURABLE: "Recall not measurable: no passes are checked. Rejects and catches are still watched.",
-    LineState.AWAITING_TRUTH: "No recent shift has truth for both its passes and its rejects, so recall is unknown.",
+    LineState.WITHHELD: "Recall is withheld: the checked passes cannot be a random sample. "
+    "To see why, run `inspector check`.",
+    LineState.NOT_MEASURABLE: "Recall not measurable: no passes are checked. Rejects and catches are still watched. "
+    "To measure it, audit a sample of passes.",
+    LineState.AWAITING_TRUTH: "No recent shift has truth for both its passes and its rejects, so recall is unknown. "
+    "Audit some passes, review the rejects, and record the results.",
+    LineState.UNMEASURED: "Some of its passes have no chance of an audit, so recall is only an upper bound. "
+    "Audit a random share of all passes.",
     LineState.PROVISIONAL: "Its recent shifts are provisional: truth may still arrive and change the figures.",
     LineState.RETIRED: "This {} is retired. Its history is kept, and it raises no alerts.",
     LineState.NOT_JUDGED: "These units were stored without a station, as all were before stations were mapped. "
@@ -52,6 +64,8 @@ def state_reason(line: LineView) -> str:
         return _why_incomplete(line)
     if line.state is LineState.WITHHELD and line.facts.bias is Bias.OVERWRITTEN:
         return "Recall is withheld: the verdicts of checked units seem to have been overwritten with their truth."
+    if line.state in (LineState.AWAITING_TRUTH, LineState.UNMEASURED) and line.facts.gaps:
+        return _why_overdue(line.facts.gaps, who)
     if line.state in _WHY:
         return _WHY[line.state].format(who)
     if line.state is LineState.NO_DATA:
@@ -62,6 +76,37 @@ def state_reason(line: LineView) -> str:
     side = "is above" if line.state is LineState.FINE else "may be under"
     mark = f"its target of {share}" if line.facts.target else f"{share}, the mark while no target is set"
     return f"In its settled shifts, recall is {figure_words.recall_text(settled)}. That {side} {mark}."
+
+
+def missing_truth(line: LineView) -> str:
+    """In a few words, where truth is overdue, such as "the night shift is unmeasured". Empty in other states."""
+    if line.stations or not (gaps := line.facts.gaps):
+        return ""
+    if line.state is LineState.AWAITING_TRUTH:
+        return f"{_MISSING[gaps[0].check][0]} for {formats.count(gaps[0].days, 'working day')}"
+    return f"{_parts(gaps)} {'is' if len(gaps) == 1 else 'are'} unmeasured" * (line.state is LineState.UNMEASURED)
+
+
+def _parts(gaps: Sequence[TruthGap]) -> str:
+    names = [
+        formats.shift_title(gap.value) if gap.key == "shift" else f"{gap.key} {formats.name(gap.value)}" for gap in gaps
+    ]
+    return formats.listed(names if len(names) <= _MOST_PARTS else [*names[:2], f"{len(names) - 2:,} more"])
+
+
+def _why_overdue(gaps: Sequence[TruthGap], who: str) -> str:
+    gap = min(gaps, key=lambda one: one.days)
+    missing, advice = _MISSING[gap.check]
+    span = f"for {formats.count(gap.days, 'working day')}, from {formats.long_day(gap.since)}"
+    if not gap.key:
+        return (
+            f"Its evidence is stale: this {who} has had {missing} {span}. {advice}, or enter the results that are "
+            "waiting. If results always take this long, set `truth.settles_after`."
+        )
+    subject = (
+        f"{formats.capital(_parts(gaps))} {'is unmeasured: it has' if len(gaps) == 1 else 'are unmeasured: they have'}"
+    )
+    return f"{subject} had {missing} {span}, so recall may be lower than shown. {advice} too."
 
 
 def _of_stations(line: LineView) -> str:

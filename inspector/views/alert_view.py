@@ -12,6 +12,7 @@ from inspector.analysis.snapshot import Slice
 from inspector.analysis.subject_tallies import PART, STATION, SubjectTallies
 from inspector.core.alert import Alert
 from inspector.core.figures import Figures, Rate
+from inspector.core.finding import Watched
 from inspector.metrics.cutoffs import Cutoffs
 from inspector.metrics.diagnosis import Diagnosis, diagnose
 from inspector.views.comparisons import (
@@ -115,12 +116,13 @@ class AlertView:
     def changes(self) -> OnsetChanges:
         onset, tallies = self.alert.onset, self._scoped.tallies
         roll_outs = self.plant.roll_outs(self.line, self.alert.station)
+        watched = Watched(self.line, self.alert.station or "")
         return OnsetChanges(
             [(at, model) for at, model in roll_outs if abs(at - onset) <= NEAR],
             [event for event in self.plant.snapshot.events() if abs(event.at - onset) <= NEAR],
             stop_before(self._whole.tallies, onset),
             list(mix_changes(tallies, onset, self._keys)),
-            audit_change(tallies, onset),
+            audit_change(tallies, onset, self.plant.snapshot.now - self.plant.delay(watched)),
         )
 
     @cached_property

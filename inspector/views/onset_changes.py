@@ -45,8 +45,8 @@ def stop_before(tallies: pd.DataFrame, onset: datetime) -> timedelta | None:
 
 
 def mix_changes(tallies: pd.DataFrame, onset: datetime, keys: Sequence[str]) -> Iterator[MixChange]:
-    usual, (before, since) = tallies[tallies["start"] < onset], _around(tallies, onset)
-    if before.empty or since.empty:
+    usual, since = tallies[tallies["start"] < onset], tallies[tallies["start"].between(onset, onset + NEAR, "left")]
+    if since.empty or not (usual["start"] >= onset - NEAR).any():
         return
     for key in keys:
         # Products and crews take turns, so a share is news only if the line has not seen the like.
@@ -58,12 +58,16 @@ def mix_changes(tallies: pd.DataFrame, onset: datetime, keys: Sequence[str]) -> 
             yield MixChange(key, value, shares[value], highest[value])
 
 
-def audit_change(tallies: pd.DataFrame, onset: datetime) -> tuple[float, float] | None:
-    """The share of passes audited before and since, if it more than doubled or halved."""
-    parts = _around(tallies, onset)
-    old, new = (part["audited"].sum() / max(1, (part["units"] - part["rejected"]).sum()) for part in parts)
-    return (old, new) if all(map(len, parts)) and max(old, new) > 2 * min(old, new) else None
+def audit_change(tallies: pd.DataFrame, onset: datetime, due: datetime) -> tuple[float, float] | None:
+    """The share of passes audited before and since, if it is over twice or under half that of every earlier stretch.
 
-
-def _around(tallies: pd.DataFrame, onset: datetime) -> list[pd.DataFrame]:
-    return [tallies[tallies["start"].between(start, start + NEAR, "left")] for start in (onset - NEAR, onset)]
+    Only shifts whose results are in count: those that ended by `due`, and no later than the newest with an audit.
+    """
+    newest = tallies.loc[tallies["audited"] > 0, "end"].max()
+    known = tallies[(tallies["end"] <= due) & (tallies["end"] <= newest) & ~tallies["provisional"]]
+    # Stretch 0 begins at the onset. An audit may come once a week, so one stretch alone shows no habit.
+    sums = known.groupby((known["start"] - onset) // NEAR)[["audited", "units", "rejected"]].sum()
+    shares = (sums["audited"] / (sums["units"] - sums["rejected"])).dropna()
+    if 0 not in shares.index or (usual := shares[shares.index < 0]).empty:
+        return None
+    return None if usual.min() / 2 <= shares[0] <= 2 * usual.max() else (usual.iloc[-1], shares[0])

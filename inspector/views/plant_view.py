@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
 from functools import cached_property
 from math import ceil, nan
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -12,10 +13,15 @@ import pandas as pd
 from inspector.analysis.keyed_figures import ShiftFigures
 from inspector.analysis.snapshot import Slice, Snapshot
 from inspector.analysis.subject_tallies import by_subject, subject_of
+from inspector.analysis.truth_delay import truth_delays
+from inspector.analysis.truth_gaps import TruthGap, truth_gaps
 from inspector.core.alert import Alert, Resolution, State
+from inspector.core.arrays import Ints
 from inspector.core.codes import INCOMPLETE, Reason
 from inspector.core.figures import Figures
 from inspector.core.finding import Watched
+from inspector.metrics.groups import Groups
+from inspector.metrics.weights import STATION_SHIFT
 from inspector.rules.model_changes import model_roll_outs
 from inspector.rules.recall import RecallJudgement
 from inspector.shifts import ONE_DAY, from_micros
@@ -107,14 +113,14 @@ class PlantView:
         """Each line with its state, the most urgent first."""
         snapshot, subjects = self.snapshot, self.window.subjects
         tallies = subjects.tallies
-        repaired = np.ones(len(tallies), bool)
+        shifts = Groups.by(tallies, STATION_SHIFT)
+        # A blind part that has been mended must not keep the line from being judged.
+        counted = ~shifts.spread(shifts.any(tallies["unaudited_part"]))
         for alert in snapshot.alerts:
             end = alert.onset if alert.resolution is Resolution.ACCEPTED else is_drop(alert) and trouble_end(alert)
             if alert.traits.judges_recall and end and end > self.span[0]:
-                repaired &= (~_of_alert(tallies, alert) | (tallies["start"] >= end)).to_numpy()
-        settled, provisional = (
-            subjects.where(repaired & (tallies["provisional"] == p)).totals() for p in (False, True)
-        )
+                counted &= (~_of_alert(tallies, alert) | (tallies["start"] >= end)).to_numpy()
+        settled, provisional = (subjects.where(counted & (tallies["provisional"] == p)).totals() for p in (False, True))
         by_line: dict[str, list[LineView]] = {line: [] for line in sorted(snapshot.lines, key=in_counting_order)}
         for watched in sorted(self._last_days, key=lambda one: in_counting_order(one.station)):
             subject = subject_of(*watched)
@@ -156,6 +162,12 @@ class PlantView:
         stations = self._stations[line] if station is None else [station]
         return sorted({one for name in stations for one in self._roll_outs.get(Watched(line, name), ())})
 
+    def delay(self, watched: Watched) -> timedelta:
+        """How long the truth of a station, or of a line as a whole, takes to arrive."""
+        return self._delays.get(watched) or max(
+            delay for one, delay in self._delays.items() if one.line == watched.line
+        )
+
     def _judged(self, watched: Watched, settled: Figures | None, provisional: Figures | None) -> LineView:
         snapshot, last_day, baseline = self.snapshot, self._last_days[watched], self._baseline(watched)
         station = watched.station if self.has_stations(watched.line) else None
@@ -176,10 +188,31 @@ class PlantView:
             ],
             missing=set(map(Reason, unread.loc[unread["day"] == unread["day"].max(), "reason"])),
             bias=audit.bias if audit else None,
+            delay=self.delay(watched),
+            gaps=self._gaps(watched),
         )
         if station == "" and not self._still_comes(watched, facts):
             return LineView(watched.line, last_day, LineState.NOT_JUDGED, replace(facts, alerts=()), station)
         return LineView(watched.line, last_day, line_state(facts, snapshot.now), facts, station)
+
+    def _gaps(self, watched: Watched) -> list[TruthGap]:
+        snapshot, tallies = self.snapshot, self.window.subjects.tallies
+        if watched not in snapshot.watched or watched not in self._rows:
+            return []
+        due, breakdowns = snapshot.now - self.delay(watched), snapshot.config.source.breakdowns
+        return truth_gaps(
+            snapshot.watched[watched], tallies.take(self._rows[watched]), breakdowns, due, self.length.days
+        )
+
+    @cached_property
+    def _rows(self) -> dict[Watched, Ints]:
+        """Where each line's or station's tallies lie among the window's."""
+        places = self.window.subjects.tallies.groupby(["line", "station"], observed=True).indices
+        return {Watched(*cast(tuple[str, str], place)): np.asarray(rows) for place, rows in places.items()}
+
+    @cached_property
+    def _delays(self) -> dict[Watched, timedelta]:
+        return truth_delays(self.snapshot)
 
     def _still_comes(self, unnamed: Watched, facts: LineFacts) -> bool:
         """Whether units without a station came lately, and under the settings that tell stations apart."""

@@ -4,6 +4,7 @@ from math import nan
 import pytest
 
 from inspector.analysis.keyed_figures import ShiftFigures
+from inspector.analysis.truth_gaps import TruthGap
 from inspector.core.alert import Alert, State
 from inspector.core.codes import RecallStatus
 from inspector.core.evidence import NoData, NoTruth
@@ -35,7 +36,7 @@ def alert(evidence):
 
 SILENCE, NO_TRUTH = alert(NoData(shifts=3, last_data=NOW)), alert(NoTruth())
 FINE = {"shifts": [shift(1), shift(0)], "settled": recall(0.9, 0.99), "target": 0.9}
-WAITING = RecallStatus.AWAITING_TRUTH
+WAITING, BOUND = RecallStatus.AWAITING_TRUTH, RecallStatus.UPPER_BOUND
 # Each case says how it differs from a line that is fine.
 CASES = {
     "the interval just reaches the target": ({}, LineState.FINE),
@@ -60,7 +61,19 @@ CASES = {
         LineState.INCOMPLETE,
     ),
     "passes are never checked": ({"shifts": [shift(0, RecallStatus.NOT_MEASURABLE)]}, LineState.NOT_MEASURABLE),
-    "no truth for a week": ({"shifts": [shift(8), shift(0, WAITING)]}, LineState.AWAITING_TRUTH),
+    "no truth since a shutdown": ({"shifts": [shift(8), shift(0, WAITING)]}, LineState.AWAITING_TRUTH),
+    "truth is overdue on the whole line": (
+        {"gaps": [TruthGap("", "", "audits", 4, NOW.date())]},
+        LineState.AWAITING_TRUTH,
+    ),
+    "truth is overdue at night": (
+        {"gaps": [TruthGap("shift", "night", "audits", 4, NOW.date())]},
+        LineState.UNMEASURED,
+    ),
+    "a part had no chance of an audit": ({"shifts": [shift(3, BOUND), shift(0)]}, LineState.UNMEASURED),
+    "but that was mended": ({"shifts": [shift(9, BOUND), shift(6), shift(3), shift(0)]}, LineState.FINE),
+    "or its results may be on their way": ({"shifts": [shift(3), shift(0, BOUND)]}, LineState.FINE),
+    "nothing but an upper bound": ({"shifts": [shift(0, BOUND)], "settled": None}, LineState.UNMEASURED),
     "no truth for a day": ({"shifts": [shift(1), shift(0, WAITING)]}, LineState.FINE),
     "nothing has settled": ({"shifts": [shift(0, provisional=True)]}, LineState.PROVISIONAL),
     "only unsettled truth": ({"shifts": [shift(1, WAITING), shift(0, provisional=True)]}, LineState.PROVISIONAL),
