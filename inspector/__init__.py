@@ -7,6 +7,8 @@ from inspector.core.errors import ConfigError, InspectorError
 if TYPE_CHECKING:
     from inspector.api import (
         Evaluation,
+        audit_picks,
+        audit_plan,
         evaluate_history,
         evaluate_predictions,
         metrics_from_history,
@@ -17,6 +19,8 @@ __all__ = [
     "ConfigError",
     "Evaluation",
     "InspectorError",
+    "audit_picks",
+    "audit_plan",
     "evaluate_history",
     "evaluate_predictions",
     "metrics_from_history",

@@ -1,10 +1,11 @@
-"""The figures of `inspector metrics`, as DataFrames for notebooks."""
+"""The figures of `inspector metrics` and `inspector audit`, as DataFrames for notebooks."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any
 
 import pandas as pd
@@ -86,6 +87,69 @@ def evaluate_predictions(
 ) -> Evaluation:
     with _snapshot_of(predictions, timezone, shifts, settings) as snapshot:
         return _evaluate(snapshot, Slice())
+
+
+def audit_plan(
+    config: Config | str | Path = "config.yaml",
+    passes: int | None = None,
+    *,
+    fall: float | str | None = None,
+    within: timedelta | str | None = None,
+    line: str | None = None,
+    station: str | None = None,
+) -> pd.DataFrame:
+    """One row for each score band of a guided audit, with the share of its passes to pull.
+
+    Give about how many `passes` to audit in a shift, or `within` what time a `fall` of recall should show. What the
+    command says beside the bands is in the result's `attrs["notes"]`.
+    """
+    from inspector.reports.guided_audit import notes_for_programs, table_for_programs
+    from inspector.views.audit_question import audit_question
+    from inspector.views.guided_audit import guided_audits
+
+    question = audit_question(passes, fall, within)
+    with open_snapshot(config) as snapshot:
+        plans = guided_audits(snapshot, Slice(line, station=station), question)
+    table = table_for_programs(plans)
+    table.attrs["notes"] = notes_for_programs(plans, snapshot.config)
+    return table
+
+
+def audit_picks(
+    config: Config | str | Path = "config.yaml",
+    passes: int | None = None,
+    *,
+    line: str | None = None,
+    station: str | None = None,
+    shift: str | None = None,
+    batch: str | None = None,
+    first: Day = None,
+    last: Day = None,
+    now: datetime | None = None,
+) -> pd.DataFrame:
+    """One row for each pass to pull, about `passes` a shift. With no day or batch, those of the latest whole shift.
+
+    It reads the source. What the command says beside the list is in the result's `attrs["notes"]`.
+    """
+    from inspector.intake.spool import Spool
+    from inspector.reports.guided_audit import notes_on_picks
+    from inspector.views.audit_picks import first_day_to_read, pick, read_rows
+    from inspector.views.audit_question import audit_question
+
+    if not (size := audit_question(passes, None, None).passes):
+        raise ConfigError("Say how many passes to pull in a shift, like --passes 50.")
+    config = config if isinstance(config, Config) else load_config(config)
+    part = Slice(line, shift, batch, _day(first), _day(last), station)
+    now = datetime.now(UTC) if now is None else now.replace(tzinfo=now.tzinfo or config.zone)
+    with open_snapshot(config, now) as snapshot:
+        calendar, since = snapshot.calendar, first_day_to_read(snapshot, part)
+    # The source can be slow, so the history is not held open meanwhile.
+    with TemporaryFile() as file:
+        fresh = read_rows(config, calendar, now, part, since, Spool(file))
+        with open_snapshot(config, now) as snapshot:
+            picks = pick(snapshot, fresh, size)
+    picks.units.attrs["notes"] = notes_on_picks(picks, config)
+    return picks.units
 
 
 def metrics_table(snapshot: Snapshot, part: Slice, by: Sequence[str]) -> pd.DataFrame:

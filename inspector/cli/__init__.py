@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from inspector.cli import alerting, listing, reporting, running, starting
+from inspector.cli import alerting, auditing, listing, reporting, running, starting
 from inspector.cli.terminal import explained, use_utf8
 
 app = typer.Typer(
@@ -20,7 +20,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-for module in (starting, running, listing, alerting, reporting):
+for module in (starting, running, listing, alerting, reporting, auditing):
     for command in module.COMMANDS:
         app.command()(explained(command))
 

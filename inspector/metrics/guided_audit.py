@@ -3,8 +3,7 @@
 from collections.abc import Iterable
 from hashlib import sha256
 from itertools import count
-from math import floor, inf, log10
-from typing import NamedTuple
+from math import floor, log10
 
 import numpy as np
 
@@ -19,36 +18,9 @@ _SPENT = (0.5, 0.8, 1.0)
 _LEEWAY = 1.1
 # Tied scores may force a band to be wider than asked. One that holds more of the passes than this guides nothing.
 _WIDEST = 0.25
-
-
-class Verdicts(NamedTuple):
-    """The scores of some passes and rejects. Higher means defect."""
-
-    passes: Floats
-    rejects: Floats
-
-    @classmethod
-    def pooled(cls, parts: Iterable["Verdicts"]) -> "Verdicts":
-        return cls(*map(np.concatenate, zip(cls(np.empty(0), np.empty(0)), *parts, strict=True)))
-
-
-class CutoffFit(NamedTuple):
-    """The cut-offs from `low` to `high` contradict the fewest verdicts, which are `wrong`."""
-
-    low: float
-    high: float
-    wrong: int
-
-
-def fit_cutoff(scores: Verdicts, low: float = -inf, high: float = inf) -> CutoffFit:
-    """The best of the cut-offs from `low` to `high`."""
-    rejects = np.sort(scores.rejects)
-    tried = np.unique(np.append(rejects, high).clip(low, high))
-    passes = np.sort(scores.passes[scores.passes >= tried[0]])
-    wrong = rejects.searchsorted(tried) + len(passes) - passes.searchsorted(tried)
-    best = tried[wrong == wrong.min()]
-    highest_pass = scores.passes.max(initial=-inf, where=scores.passes < best[0])
-    return CutoffFit(max(low, float(np.nextafter(highest_pass, inf))), float(best[-1]), int(wrong.min()))
+# Bands have gone stale when their guided half would pull this many times too many or too few, by this many standard
+# deviations of chance.
+_STALE, _CHANCE = 1.5, 3
 
 
 def band_edges(passes: Floats) -> Floats:
@@ -84,13 +56,26 @@ def band_shares(sizes: Floats, audit: float) -> Floats:
         return np.ones(len(sizes))
     # An empty band gets the share that its first pass would.
     sizes = sizes.clip(1e-9)
-    spent = np.interp(np.cumsum(sizes), (0, *RANKS), (0, *_SPENT))
     # What a band that is pulled whole cannot take goes to the next.
     shares, pulled = np.empty(len(sizes)), 0.0
-    for band, due in enumerate(audit * (RANDOM_HALF * np.cumsum(sizes) + (1 - RANDOM_HALF) * spent)):
+    for band, due in enumerate(audit * (RANDOM_HALF * np.cumsum(sizes) + (1 - RANDOM_HALF) * _spent(sizes))):
         shares[band] = min(1, (due - pulled) / sizes[band])
         pulled += shares[band] * sizes[band]
     return shares
+
+
+def still_fit(then: Floats, now: Floats) -> bool:
+    """Whether shares that were set for the passes in each band `then` would pull about as many of those `now`."""
+    near = then[:-1].clip(1)
+    due, parts = near * now.sum() / then.sum(), np.diff(_spent(near / then.sum()), prepend=0)
+    parts /= parts.sum()
+    times, chance = parts @ (now[:-1] / due), np.sqrt(parts**2 @ (1 / near + 1 / due))
+    return bool(1 / _STALE <= times <= _STALE or abs(times - 1) <= _CHANCE * chance)
+
+
+def _spent(sizes: Floats) -> Floats:
+    """The share of the guided half that goes to each band and those above it."""
+    return np.asarray(np.interp(np.cumsum(sizes), (0, *RANKS), (0, *_SPENT)))
 
 
 def lots(line: str, station: str, day: str, serials: Iterable[str]) -> Floats:

@@ -7,6 +7,7 @@ from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
+from inspector.analysis.shift_scores import StoredOutputs
 from inspector.analysis.snapshot import Snapshot
 from inspector.config import Config
 from inspector.core.alert import Alert
@@ -57,6 +58,7 @@ def draw_dashboard(history: History, config: Config, now: datetime, recall: Mapp
                 folder.write(alert_path(alert.id), text, stamp)
                 if view and not alert.resolved and alert.lets_defects_through and len(view.periods) == 2:
                     periods[alert.line, alert.station] = view.periods
+        outputs = StoredOutputs(snapshot)
         for line in plant.lines.values():
             for one in (line, *line.stations):
                 place = one.name, one.station
@@ -64,7 +66,7 @@ def draw_dashboard(history: History, config: Config, now: datetime, recall: Mapp
                 text = (
                     stations_page(plant, own, one)
                     if one.stations
-                    else line_page(plant, own, one, periods.get(place, []))
+                    else line_page(plant, own, one, periods.get(place, []), outputs)
                 )
                 folder.write(line_path(*place), text)
 

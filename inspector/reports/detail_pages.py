@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 
+from inspector.analysis.shift_scores import StoredOutputs
 from inspector.analysis.snapshot import Slice, Snapshot
 from inspector.metrics.cutoffs import Cutoffs
 from inspector.reports import curve_charts, listings
 from inspector.reports.cutoff_advice import cutoff_section
+from inspector.reports.guided_audit import guided_section, shifts_in_words
 from inspector.reports.plant_words import day_notes
 from inspector.reports.render import Page
 from inspector.reports.side_by_side import side_by_side
@@ -14,9 +16,8 @@ from inspector.reports.timelines import over_time
 from inspector.reports.truth import audit_section, coverage_notes
 from inspector.text import formats
 from inspector.text.figure_words import line_or_station
-from inspector.views.audit_plan import plan_line_audit, shifts_to_see_a_drop
+from inspector.views.audit_plan import LineAudit, line_audit
 from inspector.views.comparisons import ComparedPeriod
-from inspector.views.line_state import LineState
 from inspector.views.line_view import LineView
 from inspector.views.plant_view import PlantView
 from inspector.views.report_view import report_view
@@ -26,15 +27,15 @@ from inspector.views.slice_view import Backdrop, SliceView
 _ROWS_OF_ADVICE = 30
 
 
-def line_page(plant: PlantView, page: Page, line: LineView, periods: Sequence[ComparedPeriod]) -> str:
+def line_page(
+    plant: PlantView, page: Page, line: LineView, periods: Sequence[ComparedPeriod], stored: StoredOutputs
+) -> str:
     """The page of a station, or of a line with none. `periods` are the present and the baseline of an open alert."""
-    detail, plan, delay = None, None, None
+    detail, audit = None, LineAudit(None)
     if total := plant.window.totals.get(line.subject):
         backdrop = plant.backdrop(line.name, line.station, plant.span)
         detail = _detail(page, plant.window, line.subject, backdrop, periods)
-        plan = plan_line_audit(line, total)
-        if line.state is not LineState.NOT_JUDGED:
-            delay = shifts_to_see_a_drop(total, len(line.facts.shifts), page.config.alerts.false_alerts_per_year)
+        audit = line_audit(plant.snapshot, stored, line, total)
         if line.station == "":
             # Its scores may be those of several stations.
             detail |= {"cutoffs": [], "curves": []}
@@ -43,8 +44,8 @@ def line_page(plant: PlantView, page: Page, line: LineView, periods: Sequence[Co
         plant=plant,
         line=line,
         detail=detail,
-        audit=plan and audit_section(plan),
-        shifts_to_see_a_drop=delay,
+        audit=_audit_sections(audit, page),
+        shifts_to_see_a_drop=audit.even_delay and shifts_in_words(audit.even_delay),
         notes=day_notes(plant.snapshot, plant.first, plant.last),
         resolved=[alert for alert in plant.alerts_about(line.name, line.station)[::-1] if alert.resolved],
     )
@@ -66,10 +67,16 @@ def slice_page(snapshot: Snapshot, part: Slice) -> str:
         days=formats.day_range(view.first, view.last),
         alerts=view.alerts[::-1],
         detail=_detail(page, view.whole, "", view.backdrop),
-        audit=view.audit and audit_section(view.audit),
+        audit=_audit_sections(LineAudit(view.audit), page),
         shifts_to_see_a_drop=None,
         notes=day_notes(snapshot, view.first, view.last),
     )
+
+
+def _audit_sections(audit: LineAudit, page: Page) -> list[Section]:
+    advice, guided = audit.advice, audit.guided
+    sections = [audit_section(advice)] if advice else []
+    return sections + ([guided_section(guided, page.config, bool(advice and advice.share))] if guided else [])
 
 
 def _detail(
