@@ -6,7 +6,6 @@ from datetime import datetime
 from pathlib import Path
 
 from inspector.alerts.update import update_alerts
-from inspector.analysis.audit_design import save_designs
 from inspector.analysis.shift_metrics import refresh_shift_metrics
 from inspector.analysis.snapshot import Snapshot
 from inspector.config import Config
@@ -56,7 +55,7 @@ def run_job(
         progress("Judging the lines")
         with history.writing() as connection:
             judgement, changes = update_alerts(connection, snapshot := Snapshot(connection, config, now))
-            save_designs(connection, snapshot.newly_learnt)
+            snapshot.weighing.memo.save()
             queue_notices(connection, config, changes, now)
             unresolved = [alert for alert in load_alerts(connection) if not alert.resolved]
             sizes = stored_bytes(connection) if config.source.truth_from else None

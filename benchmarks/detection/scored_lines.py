@@ -9,8 +9,8 @@ import pandas as pd
 from scipy.special import ndtr, ndtri
 
 from benchmarks.detection.lines import frame
+from inspector.analysis.band_counts import band_columns
 from inspector.analysis.score_bands import Ruler
-from inspector.analysis.shift_counts import band_columns
 from inspector.metrics.guided_audit import band_edges, band_of, band_shares
 
 # Good units score as a standard normal, and 0.4% of them are rejected.

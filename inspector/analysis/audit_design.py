@@ -1,30 +1,26 @@
-"""Weighs audited passes by the strata that the audit was really taken in.
+"""Learns how the audit of each line or station was really taken in a block of days: its lots, and its strata."""
 
-Strata are learnt for each line or station over blocks of about three weeks. A run keeps what it learnt in the history,
-so that only blocks with changed days are read again.
-"""
-
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import date
-from functools import cache
 
 import numpy as np
 import pandas as pd
-import sqlalchemy as sa
-from pydantic import TypeAdapter
 
 from inspector.analysis.slice_tallies import SliceTallies
 from inspector.core.arrays import Flags, Floats, Ints
-from inspector.core.codes import UNVERIFIED
 from inspector.core.finding import Watched
-from inspector.history.log import load_state, save_state
-from inspector.metrics.strata import NO_SCORE, Stratum, cell_weights, learn_strata
+from inspector.metrics.groups import Groups
+from inspector.metrics.lots import Lot, LotChecks, learn_lot_checks
+from inspector.metrics.strata import NO_SCORE, Stratum, learn_strata
+from inspector.metrics.weights import STATION_SHIFT
 
 # Judgements. A block must hold enough audits to show a lean, and is read again whenever one of its days changes.
 BLOCK_DAYS = 21
 # More passes than these add little to learning strata, and cost time.
 _SAMPLE_OF_AUDITED, _SAMPLE_OF_OTHERS = 15_000, 100_000
+# A label of our own, which is "yes" in a lot that was checked harder than the rest of its shift.
+HEAVY_LOT = "heavy_lot"
 
 
 @dataclass(frozen=True)
@@ -32,9 +28,10 @@ class AuditDesign:
     """How the audit of one line or station was taken in one block of days, where that was not evenly."""
 
     watched: Watched
-    strata: tuple[Stratum, ...]
-    # The starts of the shifts with a partial audit, and for each of them and each stratum, its passes and audits.
-    seconds: tuple[int, ...]
+    lots: LotChecks = field(default_factory=LotChecks)
+    strata: tuple[Stratum, ...] = ()
+    # The starts of the shifts that the strata hold for, and for each of them and each stratum, its passes and audits.
+    seconds: tuple[int, ...] = ()
     made: tuple[tuple[int, ...], ...] = ()
     audited: tuple[tuple[int, ...], ...] = ()
 
@@ -43,30 +40,19 @@ class AuditDesign:
         return np.unique([NO_SCORE, *(stratum.low for stratum in self.strata)])
 
     @property
-    def labels(self) -> set[str]:
+    def keys(self) -> set[str]:
+        """The labels that its strata go by."""
         return {key for stratum in self.strata for key in (*stratum.only, *stratum.without)}
+
+    @property
+    def labels(self) -> set[str]:
+        """The stored labels that it takes to weigh by it."""
+        return self.keys - {HEAVY_LOT} | ({"batch"} if self.lots.sorted or self.lots.heavy else set())
 
 
 @dataclass(frozen=True)
 class BlockDesigns:
-    # A digest of the days and settings that they were learnt from.
-    basis: str
-    designs: tuple[AuditDesign, ...]
-
-
-@cache
-def _json_form() -> TypeAdapter[BlockDesigns]:
-    return TypeAdapter(BlockDesigns)
-
-
-def load_designs(connection: sa.Connection, block: int) -> BlockDesigns | None:
-    kept = load_state(connection, f"audit_designs {block}")
-    return None if kept is None else _json_form().validate_python(kept)
-
-
-def save_designs(connection: sa.Connection, learnt: Mapping[int, BlockDesigns]) -> None:
-    for block, designs in learnt.items():
-        save_state(connection, f"audit_designs {block}", _json_form().dump_python(designs, mode="json"))
+    designs: tuple[AuditDesign, ...] = ()
 
 
 def blocks_of(days: Sequence[date]) -> list[Sequence[date]]:
@@ -75,32 +61,77 @@ def blocks_of(days: Sequence[date]) -> list[Sequence[date]]:
     return [days[start : None if start == starts[-1] else start + BLOCK_DAYS] for start in starts if days]
 
 
-def learn_designs(block: SliceTallies, labels: list[str]) -> tuple[AuditDesign, ...]:
-    """The uneven audits of a block, from its evenly weighed tallies with all of `labels`."""
+def seconds_of(tallies: pd.DataFrame) -> Ints:
+    return np.asarray(tallies["start"].to_numpy("datetime64[s]")).astype(np.int64)
+
+
+def in_lots(tallies: pd.DataFrame, lots: Sequence[Lot]) -> Flags:
+    """Which of one line's or station's tallies lie in these lots."""
+    if not lots:
+        return np.zeros(len(tallies), bool)
+    return pd.MultiIndex.from_arrays([seconds_of(tallies), tallies["batch"]]).isin(lots)
+
+
+def learn_designs(block: SliceTallies, labels: list[str]) -> BlockDesigns:
+    """The uneven audits of a block, from its evenly weighed tallies with `batch` and all of `labels`."""
     tallies = block.tallies
-    partial = (
-        (tallies["rejected"] == 0) & (tallies["pass_weight"] > 1) & ~tallies["fully_checked"] & ~tallies["prompted"]
-    )
-    if not partial.any():
-        return ()
-    passes = SliceTallies(block.connection, _with_seconds(tallies[partial]))
-    designs = []
-    for (line, station), sample in _sample(passes, labels).groupby(["line", "station"], observed=True):
-        if len(strata := learn_strata(sample, labels)) > 1:
+    partial = (tallies["pass_weight"] > 1) & ~tallies["fully_checked"] & ~tallies["prompted"]
+    tallies, designs, pools = tallies[partial].assign(second=seconds_of(tallies[partial])), {}, []
+    for (line, station), own in tallies.groupby(["line", "station"], observed=True):
+        watched, lots = Watched(str(line), str(station)), learn_lot_checks(_by_lot(own))
+        designs[watched] = AuditDesign(watched, lots)
+        pooled = (own["rejected"] == 0) & ~own["second"].isin(lots.weights) & ~in_lots(own, lots.sorted)
+        heavy = pd.Categorical.from_codes(in_lots(own, lots.heavy).astype(np.int8), pd.Index(["", "yes"]))
+        pools.append(own.assign(**{HEAVY_LOT: heavy})[pooled])
+    if pools:
+        passes = replace(block, tallies=pd.concat(pools))
+        keys = [key for key in (*labels, HEAVY_LOT) if not _is_given_by_the_check(block.tallies, key)]
+        for design in _with_strata(passes, designs, keys):
+            designs[design.watched] = design
+    for watched, design in designs.items():
+        if HEAVY_LOT not in design.keys:
+            designs[watched] = replace(design, lots=replace(design.lots, heavy=()))
+    return BlockDesigns(tuple(design for design in designs.values() if design != AuditDesign(design.watched)))
+
+
+def _by_lot(tallies: pd.DataFrame) -> pd.DataFrame:
+    lots = Groups.by(tallies, ("second", "batch"))
+    counts = {
+        "units": tallies["units"],
+        "passes": tallies["units"] - tallies["rejected"],
+        "audited": tallies["audited"],
+        "escapes": tallies["audit_escapes"],
+    }
+    table = lots.shared(tallies[["second", "batch"]])
+    table = table.assign(**{name: lots.sum(values).astype(np.int64) for name, values in counts.items()})
+    return table.assign(caught=lots.sum(np.nan_to_num(tallies["tp"] * tallies["reject_weight"])))
+
+
+def _is_given_by_the_check(tallies: pd.DataFrame, key: str) -> bool:
+    """Whether a label, such as a reviewer, says only that a unit was checked. It would pass for a stratum."""
+    if key not in tallies or not (unchecked := tallies["units"] - tallies["rejected"] > tallies["verified"]).any():
+        return False
+    values = Groups.by(tallies, (key,))
+    unmarked = values.spread(values.any(unchecked))
+    if tallies["audited"][unmarked].any():
+        return False
+    # A crew whose passes go unaudited still has its rejects reviewed, and the other crews have rejects too.
+    return not (tallies["verified"][unmarked].any() and tallies["rejected"][~unmarked].any())
+
+
+def _with_strata(passes: SliceTallies, designs: dict[Watched, AuditDesign], keys: list[str]) -> Iterator[AuditDesign]:
+    for (line, station), sample in _sample(passes, keys).groupby(["line", "station"], observed=True):
+        if len(strata := learn_strata(sample, keys)) > 1:
             own = passes.where((passes.tallies["line"] == line) & (passes.tallies["station"] == station))
             seconds = tuple(np.unique(own.tallies["second"]).tolist())
-            designs.append(_counted(AuditDesign(Watched(str(line), str(station)), tuple(strata), seconds), own))
-    return tuple(designs)
+            design = replace(designs[Watched(str(line), str(station))], strata=tuple(strata), seconds=seconds)
+            yield _counted(design, own)
 
 
-def _with_seconds(tallies: pd.DataFrame) -> pd.DataFrame:
-    return tallies.assign(second=tallies["start"].to_numpy("datetime64[s]").astype(np.int64)).reset_index(drop=True)
-
-
-def _sample(passes: SliceTallies, labels: list[str]) -> pd.DataFrame:
+def _sample(passes: SliceTallies, keys: list[str]) -> pd.DataFrame:
     """A row for every nth pass of each line, with one n for its audited passes and one for the others."""
     tallies = passes.tallies.assign(audited=passes.tallies["audited"] > 0)
-    totals = tallies.groupby(["line", "station", "audited"], observed=True)["units"].transform("sum").to_numpy()
+    totals = tallies.groupby([*STATION_SHIFT[:2], "audited"], observed=True)["units"].transform("sum").to_numpy()
     step = -(-totals // np.where(tallies["audited"], _SAMPLE_OF_AUDITED, _SAMPLE_OF_OTHERS))
     # Scores are sorted within a tally, so each must start at a place of its own.
     phase = np.random.default_rng(0).integers(step)
@@ -119,75 +150,23 @@ def _sample(passes: SliceTallies, labels: list[str]) -> pd.DataFrame:
         owner, place = picks(part.groups, part.lengths)
         rows.append(part.groups[owner])
         scores.append(part.values[(np.cumsum(part.lengths) - part.lengths)[owner] + place])
-    picked = tallies[["line", "station", "second", "audited", *labels]].take(np.concatenate(rows))
-    return picked.assign(score=np.concatenate(scores))
+    picked = tallies[list(dict.fromkeys(["line", "station", "second", "audited", "model", *keys]))]
+    return picked.take(np.concatenate(rows)).assign(score=np.concatenate(scores))
 
 
 def _counted(design: AuditDesign, passes: SliceTallies) -> AuditDesign:
-    bands = in_bands(passes, design.edges)
-    shift, stratum = np.searchsorted(design.seconds, bands["second"]), _stratum_of(design, bands)
-    made, audited = np.zeros((2, len(design.seconds), len(design.strata)), np.int64)
-    np.add.at(made, (shift, stratum), bands["units"])
-    np.add.at(audited, (shift, stratum), bands["units"] * (bands["audited"] > 0))
-    return replace(design, made=tuple(map(tuple, made.tolist())), audited=tuple(map(tuple, audited.tolist())))
-
-
-def in_bands(passes: SliceTallies, edges: Floats) -> pd.DataFrame:
-    """The tallies cut where their scores cross an edge. `score` is the edge at or under each piece's scores.
-
-    Only `units`, `scored` and `offset` are the piece's own: other counts are still those of its whole tally.
-    """
-    tallies = passes.tallies
-    everyone, unscored = np.arange(len(tallies)), (tallies["units"] - tallies["scored"]).to_numpy()
-    rest = np.flatnonzero(unscored)
-    pieces = [np.array([rest, np.zeros_like(rest), np.zeros_like(rest), unscored[rest], np.zeros_like(rest)])]
-    for part in passes.scores(everyone, np.ones(len(tallies))):
-        band, starts = edges.searchsorted(part.values, "right") - 1, np.cumsum(part.lengths) - part.lengths
-        firsts = np.union1d(starts, np.flatnonzero(np.diff(band)) + 1)
-        owner, sizes = starts.searchsorted(firsts, "right") - 1, np.diff(firsts, append=len(band))
-        pieces.append(np.array([part.groups[owner], band[firsts], firsts - starts[owner], sizes, sizes]))
-    row, band, into, units, scored = np.concatenate(pieces, axis=1)
-    cut = tallies.take(row)
-    return cut.assign(score=edges[band], units=units, scored=scored, offset=cut["offset"].to_numpy() + into)
-
-
-def _stratum_of(design: AuditDesign, passes: pd.DataFrame) -> Ints:
-    return np.asarray(np.argmax([stratum.holds(passes) for stratum in design.strata], axis=0))
-
-
-def _rows_of(designs: Sequence[AuditDesign], tallies: pd.DataFrame) -> Iterator[tuple[AuditDesign, Ints]]:
-    """Each design with the places of the passes that it covers."""
-    second, passed = tallies["second"].to_numpy(), tallies["rejected"].to_numpy() == 0
-    places = tallies.groupby(["line", "station"], observed=True).indices
-    for design in designs:
-        rows = np.asarray(places.get(design.watched, []), np.int64)
-        if len(rows := rows[passed[rows] & np.isin(second[rows], design.seconds)]):
-            yield design, rows
-
-
-def cut_at_edges(loaded: SliceTallies, designs: Sequence[AuditDesign]) -> pd.DataFrame:
-    """Unweighed tallies, with the checked passes cut so that each piece lies in one stratum."""
-    tallies = _with_seconds(loaded.tallies).assign(score=np.nan)
-    whole: Flags = np.ones(len(tallies), bool)
-    pieces = []
-    for design, rows in _rows_of(designs, tallies):
-        checked = rows[tallies["truth"].to_numpy()[rows] != UNVERIFIED]
-        pieces.append(in_bands(SliceTallies(loaded.connection, tallies.take(checked)), design.edges))
-        whole[checked] = False
-    return pd.concat([tallies[whole], *pieces]).sort_index(kind="stable").reset_index(drop=True)
-
-
-def weigh_by_strata(weighed: pd.DataFrame, designs: Sequence[AuditDesign]) -> pd.DataFrame:
-    """Evenly weighed pieces from `cut_at_edges`, with the `pass_weight` of their strata, and `unaudited_part`.
-
-    Unchecked passes are not cut, and take the weight of the thinnest stratum that they may lie in.
-    """
-    weight, blind = weighed["pass_weight"].to_numpy().copy(), np.zeros(len(weighed), bool)
-    for design, rows in _rows_of(designs, weighed):
-        own = weighed[["second", "score", *design.labels]].take(rows)
-        weights, no_chance = cell_weights(np.array(design.made, float), np.array(design.audited, float))
-        shift, uncut = np.searchsorted(design.seconds, own["second"]), own["score"].isna().to_numpy()
-        inside = np.array([np.where(uncut, one.holds(own, any_score=True), one.holds(own)) for one in design.strata]).T
-        weight[rows] = (weights[shift] * inside).max(axis=1).clip(1)
-        blind[rows] = (no_chance[shift] & inside).any(axis=1)
-    return weighed.assign(pass_weight=weight, unaudited_part=blind)
+    tallies, edges = passes.tallies, design.edges
+    in_band = np.zeros((len(tallies), len(edges)), np.int64)
+    in_band[:, 0] = tallies["units"] - tallies["scored"]
+    for part in passes.scores(np.arange(len(tallies)), np.ones(len(tallies))):
+        starts = np.cumsum(part.lengths) - part.lengths
+        above = [np.add.reduceat(part.values >= edge, starts, dtype=np.int64) for edge in edges]
+        in_band[part.groups] -= np.diff(above, axis=0, append=0).T
+    shift, is_audited = np.searchsorted(design.seconds, tallies["second"]), tallies["audited"].to_numpy() > 0
+    labels = {key: np.asarray(tallies[key]) for key in ("second", *design.keys)}
+    inside = np.array([in_band @ one.spans(edges) * one.covers(labels) for one in design.strata])
+    made, audited = (
+        np.array([np.bincount(shift, counts) for counts in table], np.int64).T.tolist()
+        for table in (inside, inside * is_audited)
+    )
+    return replace(design, made=tuple(map(tuple, made)), audited=tuple(map(tuple, audited)))

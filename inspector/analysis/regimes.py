@@ -95,8 +95,8 @@ def regimes(selection: SliceTallies, config: Config, ends: Extremes, also: Seque
     for place, fit in enumerate(fits):
         of_row[fit.rows] = place
     groups = Groups(of_row, len(fits) + 1)
-    weights, pass_weights = unit_weights(tallies, groups)
-    weights = weights * groups.spread(np.array([fit.contradictions is None for fit in fits] + [False]))
+    weighed = unit_weights(tallies, groups)
+    weights = weighed.unit * groups.spread(np.array([fit.contradictions is None for fit in fits] + [False]))
     is_defect = tallies["truth"].to_numpy() == DEFECT
     # Levels without weight make the ranking count the good units at these cut-offs too.
     marks = [
@@ -111,9 +111,8 @@ def regimes(selection: SliceTallies, config: Config, ends: Extremes, also: Seque
     ranking = rank(groups.count, defects, selection.scores(of_row, weights * ~is_defect))
 
     scored, days = tallies["scored"].to_numpy(), tallies["day"].to_numpy().astype("datetime64[D]")
-    reject_weights = tallies["reject_weight"].to_numpy()
-    usable = ~np.isnan(pass_weights + reject_weights)
-    sides = next_weights(tallies, groups, usable, reject_weights, pass_weights)
+    usable = weighed.covered
+    sides = next_weights(tallies, groups, usable, weighed.of_reject, weighed.of_pass)
     seen, covered = groups.sum(scored * is_defect * (weights > 0)), groups.any(usable)
     known = groups.sum(tallies["fn"] * usable)
     found = []

@@ -5,6 +5,7 @@ even within each, and stay put in score units: bands by rank would take a drift 
 """
 
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -26,48 +27,49 @@ _NEW_SCALE, _ENOUGH_PASSES = 4, 50
 _SCORES_AT_ONCE = 2_000_000
 
 
+@dataclass
 class Ruler:
     """The band edges of one model and product, from its first passes. It never looks ahead."""
 
-    def __init__(self) -> None:
-        self._first = self._edges = np.empty(0)
-        self._near_share = 0.0
-        # How often the edges have been set anew.
-        self.scale = 0
+    edges: list[float] = field(default_factory=list)
+    near_share: float = 0.0
+    # How often the edges have been set anew.
+    scale: int = 0
+    # The scores that the edges were set from, for as long as they are too few.
+    first: list[float] = field(default_factory=list)
 
     def count(self, tallies: list[Floats]) -> Ints:
         """For each of the next shift's tallies, given its scores in rising order: how many lie in each band."""
-        if len(self._first) and self._is_new_scale(counts := self._count(tallies)):
-            self._first, self.scale = np.empty(0), self.scale + 1
-        if len(self._first) < _PASSES_FOR_EDGES:
-            self._first = np.sort(np.concatenate([self._first, *tallies]))
-            self._edges = self._first[(len(self._first) * (1 - BAND_ENDS[-2::-1])).astype(int)]
-            self._near_share = self._count([self._first])[0, :NEAR].sum() / len(self._first)
+        if self.edges and self._is_new_scale(counts := self._count(tallies)):
+            self.edges, self.first, self.scale = [], [], self.scale + 1
+        if self.first or not self.edges:
+            first = np.sort(np.concatenate([self.first, *tallies]))
+            self.edges = first[(len(first) * (1 - BAND_ENDS[-2::-1])).astype(int)].tolist()
+            self.near_share = float(self._count([first])[0, :NEAR].sum() / len(first))
+            self.first = first.tolist() if len(first) < _PASSES_FOR_EDGES else []
             counts = self._count(tallies)
         return counts
 
     def _count(self, tallies: list[Floats]) -> Ints:
-        ends = np.zeros((len(tallies), BANDS + 1), np.int64)
+        ends, edges = np.zeros((len(tallies), BANDS + 1), np.int64), np.array(self.edges)
         for own, scores in zip(ends, tallies, strict=True):
-            own[1:-1], own[-1] = scores.searchsorted(self._edges, "right"), len(scores)
+            own[1:-1], own[-1] = scores.searchsorted(edges, "right"), len(scores)
         return np.diff(ends)[:, ::-1]
 
     def _is_new_scale(self, counts: Ints) -> bool:
         """Whether the scores have left the bands, as after a new model that has no name, or a far-moved cut-off."""
-        fewer, more = sorted([counts[:, :NEAR].sum(), counts.sum() * self._near_share])
+        fewer, more = sorted([counts[:, :NEAR].sum(), counts.sum() * self.near_share])
         return bool(more >= max(_NEW_SCALE * fewer, _ENOUGH_PASSES))
 
 
-def passes_by_band(passes: SliceTallies, row: Ints, series: Ints) -> tuple[Ints, Ints]:
+def passes_by_band(passes: SliceTallies, row: Ints, rulers: list[Ruler]) -> tuple[Ints, Ints]:
     """The passes of each tally (rows) in each band (columns), and `Ruler.scale` by `row`. No score is the lowest.
 
-    `row` numbers each tally's shift, model and product in order of time, and `series` its model and product.
+    `row` numbers each tally's shift, model and product in order of time. Rows of one model and product share a ruler.
     """
-    counts = np.zeros((len(row), BANDS), np.int64)
-    rulers: dict[int, Ruler] = {}
-    scale = np.zeros(row.max(initial=-1) + 1, np.int64)
+    counts, scale = np.zeros((len(row), BANDS), np.int64), np.array([ruler.scale for ruler in rulers], np.int64)
     for tallies, scores in _scores_by_row(passes, row):
-        ruler = rulers.setdefault(series[tallies[0]], Ruler())
+        ruler = rulers[row[tallies[0]]]
         counts[tallies] = ruler.count(scores)
         scale[row[tallies[0]]] = ruler.scale
     counts[:, -1] += (passes.tallies["units"] - passes.tallies["scored"]).to_numpy()
@@ -75,7 +77,7 @@ def passes_by_band(passes: SliceTallies, row: Ints, series: Ints) -> tuple[Ints,
 
 
 def _scores_by_row(passes: SliceTallies, row: Ints) -> Iterator[tuple[Ints, list[Floats]]]:
-    """Row by row: the places of its tallies that have scores, and the scores of each."""
+    """Row by row: the places of its tallies that have scores, and the scores of each in rising order."""
     scored = passes.tallies["scored"].to_numpy()
     load = (np.cumsum(np.bincount(row, scored)) // _SCORES_AT_ONCE)[row]
     for number in np.unique(load[scored > 0]):
@@ -85,4 +87,4 @@ def _scores_by_row(passes: SliceTallies, row: Ints) -> Iterator[tuple[Ints, list
             scores |= zip(part.groups.tolist(), np.split(part.values, np.cumsum(part.lengths)[:-1]), strict=True)
         order = np.flatnonzero(wanted)[np.argsort(row[wanted], kind="stable")]
         for tallies in np.split(order, np.flatnonzero(np.diff(row[order])) + 1):
-            yield tallies, [scores[tally] for tally in tallies.tolist()]
+            yield tallies, [np.sort(scores[tally]) for tally in tallies.tolist()]

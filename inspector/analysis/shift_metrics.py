@@ -13,23 +13,20 @@ from inspector.history.tally_settings import digest_of
 from inspector.metrics.weights import SHIFT, STATION_SHIFT
 
 _DAYS_AT_ONCE = 31
+_WEIGHTS = ("pass_weight", "reject_weight", "clustering", "unaudited_part", "part_awaited", "withheld", "never_audited")
 
 
 def refresh_shift_metrics(history: History, config: Config, now: datetime) -> None:
-    """Recomputes the days whose tallies or truth settings have changed, so a run that died is made good by the next."""
+    """Recomputes the days whose tallies or weights have changed, so a run that died is made good by the next."""
     with history.reading() as connection:
         snapshot = Snapshot(connection, config, now)
-        truths = [[line, config.truth_for(line).model_dump(mode="json")] for line in (None, *config.lines)]
-        looks_for = {name: station.looks_for for name, station in config.stations.items()}
-        common = digest_of([truths, snapshot.never_audited, looks_for, config.renamed])
-        withheld = {
-            line: set(doubt.days.astype("datetime64[D]").tolist()) for line, doubt in snapshot.biased_audits.items()
-        }
+        weights = _digest_of_weights(snapshot)
         stale = {
             day: basis
-            for day, stored in snapshot.days.items()
-            if (basis := digest_of([stored.digest, common, [line for line in withheld if day in withheld[line]]]))
-            != stored.metrics_basis
+            for block in snapshot.weighing.blocks
+            for day in block.days
+            if (basis := digest_of([block.settings, snapshot.days[day].digest, weights.get(day)]))
+            != snapshot.days[day].metrics_basis
         }
         periods = [list(days) for _, days in groupby(stale, lambda day: day.toordinal() // _DAYS_AT_ONCE)]
         tables = [_shift_metrics(snapshot, days) for days in periods]
@@ -37,6 +34,13 @@ def refresh_shift_metrics(history: History, config: Config, now: datetime) -> No
         with history.writing() as connection:
             for days, table in zip(periods, tables, strict=True):
                 replace_shift_metrics(connection, {day: stale[day] for day in days}, *table)
+
+
+def _digest_of_weights(snapshot: Snapshot) -> dict[date, int]:
+    """A number for each day that changes with what the rest of the record makes of its shifts."""
+    facts = snapshot.summaries[["line", "station", "start", *_WEIGHTS]].drop_duplicates()
+    hashes = pd.util.hash_pandas_object(facts, index=False).groupby(snapshot.summaries["day"][facts.index]).sum()
+    return dict(zip(pd.DatetimeIndex(hashes.index).date, hashes.tolist(), strict=True))
 
 
 def _shift_metrics(snapshot: Snapshot, days: list[date]) -> list[pd.DataFrame]:

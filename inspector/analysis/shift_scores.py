@@ -52,7 +52,7 @@ class StoredOutputs:
         counts = counts[counts["passes"] > 0].sort_values("start", kind="stable")
         keys = zip(*(counts[name].tolist() for name in ("start", "model", "product")), strict=True)
         return [
-            Output(*key, day, passes, partial(self._scores_of, watched, day, key))
+            Output(key[0], key[1], key[2], day, passes, partial(self._scores_of, watched, day, key))
             for key, day, passes in zip(keys, counts["day"].dt.date, counts["passes"].tolist(), strict=True)
         ]
 
@@ -65,8 +65,11 @@ class StoredOutputs:
         tallies = tallies[(tallies["rejected"] == 0) & (tallies["scored"] > 0)]
         names = ("line", "station", "start", "model", "product", "truth", "offset", "scored")
         renamed, found = self._snapshot.config.renamed, defaultdict(list)
-        for line, station, start, model, product, *place in zip(*(tallies[n].tolist() for n in names), strict=True):
-            found[Watched(renamed.get(line, line), station)].append(((start, model, product), line, *place))
+        for line, station, start, model, product, truth, offset, scored in zip(
+            *(tallies[name].tolist() for name in names), strict=True
+        ):
+            place = (start, model, product), line, truth, offset, scored
+            found[Watched(renamed.get(line, line), station)].append(place)
         return found
 
     def _load_scores(self, watched: Watched, day: date) -> dict[Key, Floats]:

@@ -59,7 +59,7 @@ class SliceTallies:
 
     def grouped(self, by: Sequence[str] = ()) -> Grouped:
         keys, groups = self._groups(by)
-        weights, _ = unit_weights(self.tallies, groups)
+        weights = unit_weights(self.tallies, groups).unit
         is_defect = self.tallies["truth"].to_numpy() == DEFECT
         ranking = rank(
             groups.count,

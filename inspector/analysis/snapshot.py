@@ -1,7 +1,7 @@
 """The history as it stands, read under today's truth settings."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from datetime import date, datetime
 from functools import cached_property
 from typing import NamedTuple
@@ -10,14 +10,15 @@ import numpy as np
 import pandas as pd
 import sqlalchemy as sa
 
-from inspector.analysis import audit_design
-from inspector.analysis.audit_design import AuditDesign, BlockDesigns
+from inspector.analysis.band_counts import with_band_counts
+from inspector.analysis.memo import Memo
 from inspector.analysis.shift_counts import count_shifts
 from inspector.analysis.slice_tallies import SliceTallies, column_of
+from inspector.analysis.weighing import Weighing
 from inspector.config import Config
 from inspector.core.alert import Alert
 from inspector.core.arrays import Flags
-from inspector.core.codes import INCOMPLETE, MIXED, SUMMARY_LABELS, Reason
+from inspector.core.codes import INCOMPLETE, MIXED, Bias, Reason
 from inspector.core.errors import ConfigError, suggest
 from inspector.core.finding import Watched
 from inspector.history import nightly_log
@@ -25,10 +26,11 @@ from inspector.history import tallies as stored
 from inspector.history.alerts import load_alerts
 from inspector.history.days import StoredDay, last_read, load_days
 from inspector.history.log import Event, load_events, load_state
-from inspector.history.tally_settings import digest_of, load_tally_settings
+from inspector.history.tally_settings import load_tally_settings
+from inspector.metrics.arrivals import unfinished_results
 from inspector.metrics.sampling import BiasedAudit, biased_audits
-from inspector.metrics.station_scope import on_plant_scale, station_scope, with_scope
-from inspector.metrics.weights import STATION_SHIFT, weigh
+from inspector.metrics.station_scope import on_plant_scale, station_scope
+from inspector.metrics.weights import STATION_SHIFT, of_watched
 from inspector.shifts import ONE_DAY, Calendar, calendar_of
 
 _FROM_DAY = ("day", "week", "month")
@@ -88,8 +90,6 @@ class Snapshot:
     connection: sa.Connection
     config: Config
     now: datetime
-    # The audit designs of the blocks that the history had none for, or stale ones. A run stores them.
-    newly_learnt: dict[int, BlockDesigns] = field(default_factory=dict, init=False)
 
     @property
     def keys(self) -> tuple[str, ...]:
@@ -156,9 +156,19 @@ class Snapshot:
         return list(summaries.loc[(summaries["verified"] > 0) & (summaries["rejected"] == 0), "truth_source"].unique())
 
     @cached_property
+    def weighing(self) -> Weighing:
+        truth_known_at = min(self.now, last_read(self.connection) or self.now)
+        return Weighing(self.connection, self.config, self.days, truth_known_at, Memo(self.connection))
+
+    @cached_property
+    def summaries(self) -> pd.DataFrame:
+        """The weighed tallies of the whole history, as `Weighing.summaries` gives them."""
+        return self._flagged(self._summaries)
+
+    @cached_property
     def shifts(self) -> pd.DataFrame:
         """The counts of the whole history, as `count_shifts` gives them."""
-        return count_shifts(SliceTallies(self.connection, self._flagged(self._summaries)), self.config)
+        return with_band_counts(count_shifts(self.summaries, self.config), self.weighing)
 
     @cached_property
     def biased_audits(self) -> dict[Watched, BiasedAudit]:
@@ -179,7 +189,8 @@ class Snapshot:
             if key in self.config.source.breakdowns or key not in (*STATION_SHIFT, *_FROM_DAY)
         }
         labels |= set() if part.batch is None else {"batch"}
-        return SliceTallies(self.connection, part.of(self._flagged(self._weighed(part, sorted(labels)))))
+        weighed = self.weighing.tallies(part.first, part.last, labels, part.line).tallies
+        return SliceTallies(self.connection, part.of(self._flagged(weighed)))
 
     def select_some(self, part: Slice, by: Collection[str] = ()) -> SliceTallies:
         """Like `select`, for a slice that a user asked for: one with no units is a mistake, not a clean record."""
@@ -213,48 +224,13 @@ class Snapshot:
             if (name := getattr(part, key)) is not None and name not in (known := self._summaries[key].cat.categories):
                 raise ConfigError(f"The history has no {key} '{name}'. {suggest(name, known)}")
 
-    @cached_property
-    def _truth_known_at(self) -> datetime:
-        """When a run last looked for truth. A shift does not settle by the clock alone."""
-        return min(self.now, last_read(self.connection) or self.now)
-
-    @cached_property
+    @property
     def _summaries(self) -> pd.DataFrame:
-        return self._weighed(Slice(), SUMMARY_LABELS)
+        return self.weighing.summaries
 
     @cached_property
-    def audit_designs(self) -> list[AuditDesign]:
-        """How each line's or station's audit was taken, in the blocks of days where that was not evenly."""
-        config = self.config
-        found: list[AuditDesign] = []
-        labels = ["model", "product", *map(column_of, config.source.breakdowns)]
-        settings = [[config.truth_for(line).model_dump(mode="json") for line in (None, *config.lines)], [*config.lines]]
-        for block, days in enumerate(audit_design.blocks_of(list(self.days))):
-            basis = digest_of([settings, config.renamed, labels, [(day, self.days[day].digest) for day in days]])
-            if (kept := audit_design.load_designs(self.connection, block)) is None or kept.basis != basis:
-                even = self._evenly_weighed(self._loaded(Slice(first=days[0], last=days[-1]), labels))
-                designs = audit_design.learn_designs(SliceTallies(self.connection, even), labels)
-                kept = self.newly_learnt[block] = BlockDesigns(basis, designs)
-            found += kept.designs
-        return found
-
-    def _weighed(self, part: Slice, labels: Collection[str]) -> pd.DataFrame:
-        if not (designs := self.audit_designs):
-            return self._evenly_weighed(self._loaded(part, labels))
-        loaded = self._loaded(part, sorted({*labels}.union(*(design.labels for design in designs))))
-        pieces = audit_design.cut_at_edges(SliceTallies(self.connection, loaded), designs)
-        return audit_design.weigh_by_strata(self._evenly_weighed(pieces), designs)
-
-    def _evenly_weighed(self, tallies: pd.DataFrame) -> pd.DataFrame:
-        return weigh(with_scope(tallies, self.config), self.config.truth_for, self._truth_known_at)
-
-    def _loaded(self, part: Slice, labels: Collection[str]) -> pd.DataFrame:
-        """The tallies of the slice's days and line. `stored_line` is the name that their scores are kept under."""
-        config, renamed = self.config, self.config.renamed
-        names = None if part.line is None else config.names_of(part.line)
-        tallies = stored.load_tallies(self.connection, part.first, part.last, labels, names)
-        lines = tallies["line"].astype("str").replace(renamed).astype("category") if renamed else tallies["line"]
-        return tallies.assign(stored_line=tallies["line"], line=lines)
+    def _unfinished(self) -> list[tuple[Watched, str, pd.Timestamp]]:
+        return list(unfinished_results(self._summaries, self.config.truth_for))
 
     @cached_property
     def never_audited(self) -> list[Watched]:
@@ -269,23 +245,24 @@ class Snapshot:
     def _flagged(self, weighed: pd.DataFrame) -> pd.DataFrame:
         """Adds what only the rest of the record can say about a shift."""
 
-        def of(watched: Watched) -> pd.Series:
-            return (weighed["line"] == watched.line) & (weighed["station"] == watched.station)
-
         def has_set_aside(reasons: Collection[Reason]) -> Flags:
             if (found := self.set_aside[self.set_aside["reason"].isin(reasons)]).empty:
                 return np.zeros(len(weighed), bool)
             keys = list(STATION_SHIFT)
             return pd.MultiIndex.from_frame(weighed[keys]).isin(pd.MultiIndex.from_frame(found[keys]))
 
-        withheld, never_audited = has_set_aside(MIXED), np.zeros(len(weighed), bool)
+        withheld, weights = has_set_aside(MIXED), {name: weighed[name] for name in ("pass_weight", "reject_weight")}
         for watched, audit in self.biased_audits.items():
-            withheld |= (of(watched) & weighed["day"].isin(audit.days)).to_numpy()
-        for watched in self.never_audited:
-            never_audited |= of(watched).to_numpy()
+            spoilt = of_watched(weighed, [watched]) & weighed["day"].isin(audit.days).to_numpy()
+            withheld |= spoilt
+            weights["reject_weight"] = weights["reject_weight"].mask(spoilt & (audit.bias is Bias.NO_FALSE_CALLS))
+        weights["pass_weight"] = weights["pass_weight"].mask(withheld)
+        for watched, name, since in self._unfinished:
+            weights[name] = weights[name].mask(of_watched(weighed, [watched]) & (weighed["start"] >= since))
         return weighed.assign(
             withheld=withheld,
             incomplete=has_set_aside(INCOMPLETE),
-            never_audited=never_audited,
-            pass_weight=weighed["pass_weight"].mask(withheld),
+            never_audited=of_watched(weighed, self.never_audited),
+            checked_in_full=weighed["checked_in_full"] & ~withheld,
+            **weights,
         )

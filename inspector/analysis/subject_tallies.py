@@ -144,7 +144,7 @@ class SubjectTallies:
         low, high = (ends.clip(-_FARTHEST, _FARTHEST) for ends in (low, high))
         high = np.where(high - low > 1 / _FARTHEST, high, low)
         cells = 2 * groups.of_row + (tallies["truth"].to_numpy() == DEFECT)
-        scores = self.selection.scores(cells, unit_weights(tallies, groups)[0])
+        scores = self.selection.scores(cells, unit_weights(tallies, groups).unit)
         weight = histograms(low.repeat(2), high.repeat(2), _BINS, scores)
         shares = np.nan_to_num(ratio(weight, weight.sum(axis=1, keepdims=True))).reshape(-1, 2, _BINS)
         return {

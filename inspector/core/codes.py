@@ -62,6 +62,10 @@ class Bias(StrEnum):
     FILLED_IN = "filled_in"
     # The verdicts of checked units were changed to their truth.
     OVERWRITTEN = "overwritten"
+    # The audit's finds set off sorts, which carry no mark.
+    SORTS = "sorts"
+    # Many rejects have no truth, and all that have one are defects.
+    NO_FALSE_CALLS = "no_false_calls"
 
 
 class RecallStatus(StrEnum):

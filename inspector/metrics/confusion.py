@@ -45,17 +45,16 @@ class Matrix:
 def confusion(tallies: pd.DataFrame, groups: Groups) -> pd.DataFrame:
     """The figures of each group, a row each, with the matrix as `estimated_tp` and so on, and `sampled_escapes`."""
     count = {name: tallies[name].to_numpy() for name in (*COUNTS, "audited")}
-    weight, pass_weight = unit_weights(tallies, groups)
-    reject_weight = tallies["reject_weight"].to_numpy()
-    covered = ~np.isnan(pass_weight + reject_weight)
-    passes = count["units"] - count["rejected"]
+    weight, reject_weight, pass_weight = weights = unit_weights(tallies, groups)
+    covered, passes = weights.covered, count["units"] - count["rejected"]
 
-    def estimates(cells: tuple[str, str], weights: Floats, one_more: Floats) -> list[Estimate]:
-        return [Estimate(groups.sum(count[c] * weights), groups.sum(count[c] * weights**2), one_more) for c in cells]
+    def estimate(cell: str, weight: Floats, one_more: Floats, clustering: Floats | float = 1.0) -> Estimate:
+        return Estimate(groups.sum(count[cell] * weight), groups.sum(count[cell] * weight**2 * clustering), one_more)
 
-    next_reject, next_pass = next_weights(tallies, groups, covered, reject_weight, pass_weight)
-    tp, fp = estimates(("tp", "fp"), weight, next_reject)
-    fn, tn = estimates(("fn", "tn"), weight, next_pass)
+    clustering = np.where(pass_weight > 1, tallies["clustering"], 1)
+    next_reject, next_pass = next_weights(tallies, groups, covered, reject_weight, pass_weight * clustering)
+    tp, fp = (estimate(cell, weight, next_reject) for cell in ("tp", "fp"))
+    fn, tn = estimate("fn", weight, next_pass, clustering), estimate("tn", weight, next_pass)
 
     # A slice of a shift, such as a batch, may have missed the shift's sample altogether.
     in_view = covered & ~tallies["ignored"].to_numpy()
@@ -73,7 +72,7 @@ def confusion(tallies: pd.DataFrame, groups: Groups) -> pd.DataFrame:
 
     # Precision needs no audit, so it takes in the shifts that await one.
     [next_reviewed] = next_weights(tallies, groups, ~np.isnan(reject_weight), reject_weight)
-    caught, false_calls = estimates(("tp", "fp"), np.nan_to_num(reject_weight), next_reviewed)
+    caught, false_calls = (estimate(cell, np.nan_to_num(reject_weight), next_reviewed) for cell in ("tp", "fp"))
     totals = {name: groups.sum(values).astype(np.int64) for name, values in count.items()}
     covered_passes, all_passes = groups.sum(covered * passes), groups.sum(passes)
     figures: dict[str, NDArray[Any]] = totals | matrix.rates()
@@ -96,7 +95,8 @@ def confusion(tallies: pd.DataFrame, groups: Groups) -> pd.DataFrame:
     ):
         figures |= {f"{name}_low": np.minimum(low, figures[name]), f"{name}_high": np.maximum(high, figures[name])}
     # Passes that had no chance of an audit may hide any number of escapes.
-    figures["recall_low"] = figures["recall_low"] * ~groups.any(tallies["unaudited_part"])
+    figures["is_upper_bound"] = groups.any(tallies["unaudited_part"] & covered) & ~np.isnan(figures["recall"])
+    figures["recall_low"] = figures["recall_low"] * ~figures["is_upper_bound"]
     return pd.DataFrame(figures)
 
 

@@ -21,7 +21,7 @@ def figures(tallies: pd.DataFrame, groups: Groups, ranking: Ranking | None) -> p
     covered = table["estimated_tp"].notna().to_numpy()
     statuses: dict[str, Flags] = {
         RecallStatus.INCOMPLETE: groups.any(tallies["incomplete"]),
-        RecallStatus.UPPER_BOUND: table["recall"].notna().to_numpy() & groups.any(tallies["unaudited_part"]),
+        RecallStatus.UPPER_BOUND: table["is_upper_bound"].to_numpy(),
         RecallStatus.MEASURED: table["recall"].notna().to_numpy(),
         RecallStatus.NO_DEFECTS: covered,
         RecallStatus.WITHHELD: groups.any(tallies["withheld"]),

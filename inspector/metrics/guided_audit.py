@@ -82,4 +82,4 @@ def lots(line: str, station: str, day: str, serials: Iterable[str]) -> Floats:
     """Each unit's fixed number from 0 to 1. It is pulled if that is under its band's share."""
     prefix = f"{line}|{station}|{day}|"
     digests = b"".join(sha256((prefix + serial).encode()).digest()[:4] for serial in serials)
-    return np.frombuffer(digests, ">u4") / 2**32
+    return np.asarray(np.frombuffer(digests, ">u4") / 2**32)

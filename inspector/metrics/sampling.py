@@ -10,17 +10,21 @@ from scipy.special import betaincinv
 
 from inspector.config import Truth
 from inspector.core.arrays import Flags
-from inspector.core.codes import GOOD, Bias, Mark
+from inspector.core.codes import DEFECT, GOOD, Bias, Mark
 from inspector.core.finding import Watched
+from inspector.metrics.sorts import swallowed_finds
 
 # Choices. The short window notices within days that an audit has stopped while escapes are still being reported.
 _WINDOW_DAYS = (3, 30)
 # A choice: no working line passes this share of defects. It must be exceeded at 99.9% confidence.
-_IMPOSSIBLE_DEFECT_SHARE, _TAIL = 0.25, 0.001
+IMPOSSIBLE_DEFECT_SHARE, _TAIL = 0.25, 0.001
 # A choice: even at a recall of 98%, this many catches with no escape happen under 2% of the time.
 _MANY_CATCHES = 200
 # Choices: verdicts were overwritten if this many contradict their score rightly, and hardly any unit says otherwise.
 _FEW_CORRECTIONS, _HARDLY_ANY = 5, 0.1
+# Choices: false calls get no label if at most this share of this many labelled rejects are good. Unless the config
+# says that only defects are recorded, this share of the rejects must also lack one.
+_STRAY_LABELS, _FEW_LABELS, _MANY_UNLABELLED = 0.01, 20, 0.2
 
 
 @dataclass(frozen=True)
@@ -36,37 +40,70 @@ class BiasedAudit:
     corrected: int
 
 
+def lines_that_label_only_defects(tallies: pd.DataFrame, truth_for: Callable[[str], Truth]) -> list[Watched]:
+    """Among those with `unverified_passes: good`, the lines and stations whose false calls get no label either."""
+    lines = [line for line in tallies["line"].cat.categories if truth_for(line).unverified_passes == "good"]
+    rejects = tallies[tallies["line"].isin(lines) & (tallies["rejected"] > 0)]
+    found = []
+    for (line, station), own in rejects.groupby(["line", "station"], observed=True):
+        good, defects = (own["units"][own["truth"] == truth].sum() for truth in (GOOD, DEFECT))
+        if defects >= _FEW_LABELS and good <= _STRAY_LABELS * defects:
+            found.append(Watched(str(line), str(station)))
+    return found
+
+
 def biased_audits(weighed: pd.DataFrame, truth_for: Callable[[str], Truth]) -> dict[Watched, BiasedAudit]:
     """The biased audit of each line or station that has one, judged on its whole record."""
-    counts = weighed[
-        ["line", "station", "day", "units", "rejected", "tp", "fp", "fn", "tn", "audited", "audit_escapes"]
-    ]
     against = weighed["marks"] & Mark.AGAINST_SCORE > 0
-    passes = (weighed["units"] - weighed["rejected"]) * against
-    counts = counts.assign(
-        corrected_catches=counts["tp"] * against,
-        corrected_passes=passes * (weighed["truth"] == GOOD),
-        odd_passes=passes * (weighed["truth"] != GOOD),
-        odd_false_calls=counts["fp"] * against,
+    passes = weighed["units"] - weighed["rejected"]
+    in_sort = weighed["prompted"] & (weighed["marks"] & Mark.REJECTED_ELSEWHERE == 0)
+    counts = weighed[["rejected", "tp", "fp", "fn", "tn", "audited", "audit_escapes"]].assign(
+        passes=passes,
+        unreviewed=weighed["rejected"] * (weighed["verified"] == 0),
+        corrected_catches=weighed["tp"] * against,
+        corrected_passes=passes * against * (weighed["truth"] == GOOD),
+        odd_passes=passes * against * (weighed["truth"] != GOOD),
+        odd_false_calls=weighed["fp"] * against,
+        sorted=passes * in_sort,
+        sorted_escapes=weighed["fn"] * in_sort,
     )
-    by_day, found = counts.groupby(["line", "station", "day"], observed=True).sum(), {}
-    for (line, station), record in by_day.groupby(["line", "station"], observed=True):
-        daily, total = record.droplevel(["line", "station"]), record.sum()
-        passed = total["units"] - total["rejected"]
-        # The newest passes may not have been filled in yet.
-        spotless = total["fn"] == 0 and total["audited"] >= 0.99 * passed > 0 and total["tp"] >= _MANY_CATCHES
-        overwritten, only_finds = _overwritten(daily), _mostly_defects(daily)
-        if spotless and truth_for(str(line)).unverified_passes is None and not overwritten.any():
-            bias, biased = Bias.FILLED_IN, daily
-        else:
-            biased = daily[overwritten | only_finds]
-            bias = Bias.OVERWRITTEN if overwritten[overwritten | only_finds][-1:].any() else Bias.ONLY_FINDS
-        if len(biased):
-            seen = biased[["audited", "audit_escapes", "tp"]].sum().tolist()
-            corrected = int((biased["corrected_catches"] + biased["corrected_passes"]).sum())
-            days = biased.index.to_numpy()
-            found[Watched(str(line), str(station))] = BiasedAudit(bias, days, seen[0], seen[1], seen[2], corrected)
+    keys = [weighed[key] for key in ("line", "station", "day", "start", "shift")]
+    found = {}
+    for (line, station), shifts in (
+        counts.groupby(keys, observed=True).sum().groupby(["line", "station"], observed=True)
+    ):
+        daily = shifts.groupby("day").sum()
+        doubts = _doubts(shifts, daily, truth_for(str(line)))
+        if (biased := daily[np.any([*doubts.values()], axis=0)]).empty:
+            continue
+        newest = daily.index.get_loc(biased.index[-1])
+        bias, total = next(bias for bias, days in doubts.items() if days[newest]), biased.sum()
+        seen = total["audited"] + total["sorted"], total["audit_escapes"] + total["sorted_escapes"], total["tp"]
+        corrected = total["corrected_catches"] + total["corrected_passes"]
+        found[Watched(str(line), str(station))] = BiasedAudit(
+            bias, biased.index.to_numpy(), *map(int, (*seen, corrected))
+        )
     return found
+
+
+def _doubts(shifts: pd.DataFrame, daily: pd.DataFrame, truth: Truth) -> dict[Bias, Flags]:
+    """The days that each bias spoils. Where several do, the first is the one to name."""
+    total, everyday = daily.sum(), np.ones(len(daily), bool)
+    unvouched = truth.unverified_passes is None and total["tp"] >= _MANY_CATCHES
+    # The newest passes may not have been filled in yet.
+    spotless = total["fn"] == 0 and total["audited"] >= 0.99 * total["passes"] > 0
+    unlabelled = total["fp"] == 0 and total["unreviewed"] > _MANY_UNLABELLED * total["rejected"]
+    overwritten, sorts = _overwritten(daily), ~everyday
+    if truth.audit is None and 0 < total["audited"] < total["passes"]:
+        checked = shifts[shifts["audited"] > 0].reset_index()
+        sorts = daily.index.isin(checked["day"][swallowed_finds(checked)])
+    return {
+        Bias.OVERWRITTEN: overwritten,
+        Bias.FILLED_IN: everyday & (unvouched and spotless and not overwritten.any()),
+        Bias.ONLY_FINDS: _mostly_defects(daily),
+        Bias.SORTS: sorts,
+        Bias.NO_FALSE_CALLS: everyday & (unvouched and unlabelled and not overwritten.any()),
+    }
 
 
 def _windows(daily: pd.DataFrame, *counts: pd.Series) -> Iterator[tuple[NDArray[np.intp], NDArray[np.int64]]]:
@@ -79,11 +116,11 @@ def _windows(daily: pd.DataFrame, *counts: pd.Series) -> Iterator[tuple[NDArray[
 
 
 def _mostly_defects(daily: pd.DataFrame) -> Flags:
-    counts = [daily["audited"], daily["audit_escapes"], daily["units"] - daily["rejected"], daily["fn"] + daily["tn"]]
+    counts = [daily["audited"], daily["audit_escapes"], daily["passes"], daily["fn"] + daily["tn"]]
     biased = np.zeros(len(daily), bool)
     for firsts, (audited, escapes, passes, verified) in _windows(daily, *counts):
-        for last in np.flatnonzero((escapes > _IMPOSSIBLE_DEFECT_SHARE * audited) & (verified < passes / 2)):
-            if betaincinv(escapes[last], audited[last] - escapes[last] + 1, _TAIL) > _IMPOSSIBLE_DEFECT_SHARE:
+        for last in np.flatnonzero((escapes > IMPOSSIBLE_DEFECT_SHARE * audited) & (verified < passes / 2)):
+            if betaincinv(escapes[last], audited[last] - escapes[last] + 1, _TAIL) > IMPOSSIBLE_DEFECT_SHARE:
                 biased[firsts[last] : last + 1] = True
     return biased
 

@@ -5,9 +5,11 @@ It never looks at what the audit found, so it cannot flatter or blacken recall. 
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from scipy.special import xlogy
 
 from inspector.core.arrays import Flags, Floats, Ints
@@ -19,6 +21,8 @@ _PLAIN = 20.0
 _PLAIN_IN_A_RUN = 12.0
 # Scores may be split at these ranks, as shares of a model's passes from the cut-off down. Audits lean most at the top.
 _RANKS = np.geomspace(2e-4, 1, 64)[:-1]
+# A judgement: results may take a week, in seconds.
+_BRIEF = 7 * 86_400
 # A pass with no score lies below every edge, in a bin of its own.
 NO_SCORE = float(np.finfo(float).min)
 _LOWEST_SCORE = float(np.nextafter(NO_SCORE, 0))
@@ -38,17 +42,26 @@ class Stratum:
     only: Mapping[str, str] = field(default_factory=dict)
     without: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
-    def holds(self, passes: pd.DataFrame, any_score: bool = False) -> Flags:
-        """Which rows lie in it, by their `second`, `score` and labels."""
-        second, score = passes["second"].to_numpy(), passes["score"].to_numpy()
-        inside = (
-            (second >= self.first) & (second <= self.last) & (any_score | ((score >= self.low) & (score < self.high)))
-        )
+    def covers(self, passes: "pd.DataFrame | Mapping[str, NDArray[Any]]") -> Flags:
+        """Which rows may lie in it, by their `second` and labels."""
+        inside = (passes["second"] >= self.first) & (passes["second"] <= self.last)
         for key, value in self.only.items():
-            inside &= (passes[key] == value).to_numpy()
+            inside &= passes[key] == value
         for key, values in self.without.items():
-            inside &= ~passes[key].isin(values).to_numpy()
+            for value in values:
+                inside &= passes[key] != value
         return np.asarray(inside)
+
+    def spans(self, scores: Floats) -> Flags:
+        return (scores >= self.low) & (scores < self.high)
+
+
+class CellWeights(NamedTuple):
+    # For each shift (rows) and stratum (columns): what an audited pass weighs, and whether none had a chance.
+    weights: Floats
+    no_chance: Flags
+    # For each shift: whether a part went without audits so briefly that its results may merely not be in.
+    awaited: Flags
 
 
 def learn_strata(passes: pd.DataFrame, labels: list[str]) -> list[Stratum]:
@@ -74,7 +87,7 @@ def _split(cells: pd.DataFrame, stratum: Stratum, labels: list[str]) -> Iterator
     if not parts:
         yield stratum
     for part in parts:
-        yield from _split(cells[part.holds(cells)], part, labels)
+        yield from _split(cells[part.covers(cells) & part.spans(cells["score"].to_numpy())], part, labels)
 
 
 def _plainest_split(cells: pd.DataFrame, stratum: Stratum, labels: list[str]) -> list[Stratum]:
@@ -142,8 +155,8 @@ def _g(made: Floats, audited: Floats, due: Floats) -> Floats:
     return total
 
 
-def cell_weights(made: Floats, audited: Floats) -> tuple[Floats, Flags]:
-    """For each shift (rows) and stratum (columns): what an audited pass weighs, and whether none had a chance.
+def cell_weights(seconds: Ints, made: Floats, audited: Floats) -> CellWeights:
+    """Given the starts of the shifts, and the passes and audits of each shift (rows) and stratum (columns).
 
     A cell with no audit borrows from its stratum, whose other cells then weigh more. Its own weight is what one audited
     pass there would have stood for, which only widens intervals.
@@ -152,4 +165,11 @@ def cell_weights(made: Floats, audited: Floats) -> tuple[Floats, Flags]:
     borrowing = made.sum(axis=0) / np.maximum((made * seen).sum(axis=0), 1)
     usual = made.sum(axis=0) / np.maximum(audited.sum(axis=0), 1)
     weights = np.where(seen, made / np.maximum(audited, 1) * borrowing, usual)
-    return weights * (made > 0), (made > 0) & ~seen.any(axis=0)
+    no_chance = (made > 0) & ~seen.any(axis=0)
+    first, last = (
+        end(np.where(no_chance, seconds[:, None], far), axis=0) for end, far in ((np.min, 2**62), (np.max, 0))
+    )
+    brief = (last - first < _BRIEF) & (2 * no_chance.sum(axis=0) < len(seconds))
+    return CellWeights(
+        weights * (made > 0), no_chance, (no_chance & brief).any(axis=1) & ~(no_chance & ~brief).any(axis=1)
+    )

@@ -83,6 +83,18 @@ def _why_unfair(audit: ev.UnfairAudit) -> str:
             "system fills in OK by itself. Set `truth.unverified_passes` to `sampled` if every pass really is "
             "checked, to `good` if escapes are recorded once found, or else to `unknown`."
         )
+    if audit.bias is Bias.SORTS:
+        return (
+            f"nearly all of its {audit.escapes:,} known escapes lie in lots or shifts that were checked harder, as "
+            "when a find sets off a sort. Such checks are no sample, and cannot be told from the audit. Map the column "
+            "that says why a unit was checked as `truth_source`, and list the audit's values in `truth.audit`."
+        )
+    if audit.bias is Bias.NO_FALSE_CALLS:
+        return (
+            f"all {audit.caught:,} rejects that have a truth are defects, and many have none, as when false calls are "
+            "released with no record. Record those as good. If the reviewed rejects really are a random sample, set "
+            "`truth.unverified_passes: sampled`."
+        )
     return (
         f"{audit.escapes:,} of {audit.audited:,} checked passes are defects while most passes go unchecked, "
         "so they cannot be a random sample. If only found defects are recorded, set "

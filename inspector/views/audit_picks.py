@@ -74,7 +74,7 @@ def first_day_to_read(snapshot: Snapshot, part: Slice) -> date | None:
     snapshot.check(part)
     if not snapshot.config.source.columns.unit:
         raise ConfigError(
-            "No serials can be listed. Name their column in `source.columns.unit`, or pull by the score bands of the plan."
+            "No serials can be listed. Name their column in `source.columns.unit`, or pull by the bands of the plan."
         )
     if not snapshot.days or (part.last and not part.first and part.batch is None):
         return None

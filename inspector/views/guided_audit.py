@@ -75,7 +75,7 @@ class GuidedAudit:
 
     @cached_property
     def even(self) -> Delays | None:
-        return self.outlook and self.outlook.delays(np.ones(1), np.array([self.share]))
+        return self.outlook.delays(np.ones(1), np.array([self.share])) if self.outlook else None
 
     @property
     def is_in_time(self) -> bool:

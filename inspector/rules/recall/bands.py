@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
+from inspector.analysis.band_counts import BAND_ESCAPES, BAND_SHARES
 from inspector.analysis.score_bands import BAND_ENDS, BANDS, NEAR
-from inspector.analysis.shift_counts import BAND_ESCAPES, BAND_SHARES
 from inspector.core.arrays import Flags, Floats, Ints
 from inspector.rules.record import Record, sum_by
 
