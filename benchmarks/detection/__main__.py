@@ -9,7 +9,7 @@ import zlib
 
 import numpy as np
 
-from benchmarks.detection import cases, peers
+from benchmarks.detection import cases, peers, scored_cases
 from benchmarks.detection.lines import SCENARIOS, UNITS, Line, draw, simulate
 from benchmarks.detection.measure import (
     Mean,
@@ -137,6 +137,27 @@ def untuned(options):
         row(name, f"{false_alerts(generator(options, name), line, options.years // 2):.2f}")
 
 
+def guided(options):
+    header("Fall", "Shifts of record", "Guided audit", "Even audit", "One open alert", "Earliest onset in time")
+    falls = dict(scored_cases.FALLS)
+    if scored_cases.CASTINGS.is_dir():
+        falls["real castings, resnet18 to baseline"] = scored_cases.castings_fall(scored_cases.CASTINGS), REFERENCE
+    for name, (line, record) in falls.items():
+        ours, even = (
+            outcomes(generator(options, name), one, options.drops // 4, change=record, follow=600)
+            for one in (line, line.but(audit="even"))
+        )
+        found = [result for result in ours if result.findings]
+        shares = (f"{share(found, holds):.0%}" for holds in (stays_one, lambda result: result.contained))
+        row(name, record, f"{mean_delay(ours):.0f}", f"{mean_delay(even):.0f}", *shares)
+
+
+def guided_calm(options):
+    header("No real drop", "False alerts a line-year")
+    for name, line in scored_cases.CALM.items():
+        row(name, f"{false_alerts(generator(options, name), line, options.years // 2):.2f}")
+
+
 def effort(options):
     header("Recall falls", "Defect rate", "Audit", "Audited passes, by formula", "Simulated", "Shifts")
     for before, after in ((0.99, 0.95), (0.95, 0.90), (0.95, 0.80), (0.95, 0.50)):
@@ -167,7 +188,7 @@ def speed(options):
         row(name, f"{time.process_time() - began:.2f}")
 
 
-PARTS = {part.__name__: part for part in (scenarios, calm, late, life, shapes, untuned, effort, speed)}
+PARTS = {part.__name__: part for part in (scenarios, calm, late, life, shapes, untuned, guided, guided_calm, effort, speed)}
 
 
 def main():

@@ -23,6 +23,8 @@ class Bands:
     thinning: Floats
     # The share of the escapes that each band is taken to hold, until the record shows otherwise.
     profile: Floats
+    # For each row: a number that changes with its model, and whenever the edges are set anew.
+    scale: Ints
 
     @cached_property
     def mean_thinning(self) -> Floats:
@@ -34,13 +36,13 @@ class Bands:
 
     @property
     def near(self) -> "Bands":
-        return Bands(self.escaped[:NEAR], self.thinning[:NEAR], np.full(NEAR, 1 / NEAR))
+        return Bands(self.escaped[:NEAR], self.thinning[:NEAR], np.full(NEAR, 1 / NEAR), self.scale)
 
     @property
     def far(self) -> "Bands":
         """Defects that score as good units do are spread over these bands as passes are."""
         sizes = np.diff(BAND_ENDS)[NEAR - 1 :]
-        return Bands(self.escaped[NEAR:], self.thinning[NEAR:], sizes / sizes.sum())
+        return Bands(self.escaped[NEAR:], self.thinning[NEAR:], sizes / sizes.sum(), self.scale)
 
 
 def bands_of(record: Record, usable: Flags, row: Ints) -> Bands:
@@ -48,12 +50,15 @@ def bands_of(record: Record, usable: Flags, row: Ints) -> Bands:
     caught, escaped, reject_weight, pass_weight = (
         record.column(name)[usable] for name in ("tp", "audit_escapes", "reject_weight", "pass_weight")
     )
-    escapes, shares = escaped[None], 1 / pass_weight[None]
+    escapes, shares, scale = escaped[None], 1 / pass_weight[None], np.zeros(row.max(initial=-1) + 1, np.int64)
     if (uneven := record.flags("uneven")).any():
         escapes, by_band = (record.rows[names].to_numpy(float)[usable].T for names in (BAND_ESCAPES, BAND_SHARES))
         shares = np.where(uneven[usable], by_band, shares)
+        # Where models share a shift, the one with most catches has the last word.
+        order = np.argsort(caught, kind="stable")
+        scale[row[order]] = record.column("scale")[usable][order]
     # Models that share a shift count by their catches.
     part = (caught + 1e-3) / sum_by(row, caught + 1e-3)[row]
     thinning = np.array([sum_by(row, share * reject_weight * part) for share in shares])
     profile = np.full(BANDS, 1 / BANDS) if uneven.any() else np.ones(1)
-    return Bands(np.array([sum_by(row, band) for band in escapes]), np.maximum(thinning, _UNAUDITED), profile)
+    return Bands(np.array([sum_by(row, band) for band in escapes]), np.maximum(thinning, _UNAUDITED), profile, scale)

@@ -13,6 +13,8 @@ from inspector.rules.record import sum_by
 
 # A judgement: a baseline counts as 99.9% at best, so that one escape after a spotless year is no alert.
 BEST_LOG_ODDS, WORST_LOG_ODDS = -7.0, 7.0
+# A judgement: on a new scale, each band starts as it was with the weight of this many catches under a full audit.
+_SCALE_PRIOR = 5.0
 
 
 @dataclass(frozen=True)
@@ -105,13 +107,27 @@ def _levels(defects: Defects, baseline: Baseline, members: Flags, rows: slice) -
     (escaped, thinned), (confirmed, caught, size, squares) = np.split(sums[:-4], 2), sums[-4:]
     # A product starts at the line's level, with the weight of at most one escape or ten catches.
     prior = 1 / (line_odds + 0.1)
-    parts = looked * (escaped + prior * band_odds) / (thinned + prior)
+    own_odds = (escaped + prior * band_odds) / (thinned + prior)
+    if bands.scale.any():
+        own_odds = _on_own_scale(own_odds, looked, summed(counts[:-4], bands.scale[: rows.stop])[:, rows])
+    parts = looked * own_odds
     odds = parts.sum(axis=0)
     levels = np.clip(np.log([odds, line_odds]), BEST_LOG_ODDS, WORST_LOG_ODDS)
     # Derived: log odds have variance 1/escapes + 1/catches, and a weighted mean keeps Σw² / (Σw)² of a variance.
     of_escapes = (parts * looked / (thinned + prior)).sum(axis=0) / odds / np.maximum(odds, np.exp(BEST_LOG_ODDS))
     shift_sd_share = np.minimum(squares / (size + 1e-9) ** 2, 1)
     return np.array([*levels, of_escapes + 1 / (caught + 1), shift_sd_share, np.round(confirmed)])
+
+
+def _on_own_scale(odds: Floats, looked: Floats, on_scale: Floats) -> Floats:
+    """The same odds of an escape in all, spread over the bands as on each row's own scale, if more would then be found.
+
+    A new model, or a far drift of good units, may bring the same escapes nearer to where the audit looks.
+    """
+    escaped, thinned = np.split(on_scale, 2)
+    spread = (escaped + _SCALE_PRIOR * odds) / (thinned + _SCALE_PRIOR)
+    spread *= odds.sum(axis=0) / spread.sum(axis=0)
+    return np.where((looked * spread).sum(axis=0) > (looked * odds).sum(axis=0), spread, odds)
 
 
 def _strata(defects: Defects, by_name: bool) -> Ints:
