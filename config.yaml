@@ -34,10 +34,10 @@ source:
 truth:
   unverified_passes: sampled        # good: only found defects are recorded; unknown: passes are never checked
   settles_after: 3d                 # until then a shift is provisional
-  audit: [random audit]             # the truth_source values that are a random sample of passes
+  audit: [audit]                    # the truth_source values of passes drawn by chance, evenly or by score
 
 alerts:
-  recall_target: 0.90
+  recall_target: 0.85
   false_alerts_per_year: 0.5        # for each line
   # channels:                       # name: Apprise URL
   #   quality: ${QUALITY_MAIL_URL}

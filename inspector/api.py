@@ -10,6 +10,7 @@ from typing import Any
 
 import pandas as pd
 
+from inspector.analysis.blind_parts import blind_parts
 from inspector.analysis.regimes import score_extremes
 from inspector.analysis.snapshot import Slice, Snapshot
 from inspector.config import Config, load_config, parse_config
@@ -21,6 +22,7 @@ from inspector.metrics.confusion import CELLS, class_report
 from inspector.metrics.curves import Curve
 from inspector.metrics.figure_table import spread
 from inspector.metrics.weights import SHIFT
+from inspector.reports.audit_parts import upper_bound
 
 Day = date | str | None
 
@@ -154,7 +156,10 @@ def audit_picks(
 
 def metrics_table(snapshot: Snapshot, part: Slice, by: Sequence[str]) -> pd.DataFrame:
     keys = list(dict.fromkeys([by] if isinstance(by, str) else by))
-    return snapshot.select(part, keys).figures(keys)[[*keys, *_fields(snapshot)]]
+    selection = snapshot.select(part, keys)
+    table, blind = selection.figures(keys)[[*keys, *_fields(snapshot)]], blind_parts(snapshot, selection.tallies)
+    table.attrs["notes"] = [upper_bound(blind, with_place=True)] if blind else []
+    return table
 
 
 @contextmanager

@@ -23,6 +23,8 @@ def test_the_demo_finds_its_two_faults(demo):
     assert len(alerts) == 2
     assert "night shift fell" in messages["L2"]
     assert "model v8" in messages["L3"]
+    assert "lower for weld pore than" in messages["L3"]
+    assert "defect types" not in messages["L2"]
 
 
 def test_the_example_config_reads_the_demos_plant(demo, tmp_path):

@@ -33,7 +33,7 @@ def sample(plant):
         plant,
         """SELECT line_id AS line, model_version AS model, defect_code, defect_score AS score, inspected_at,
                   ai_result = 'NG' AS rejected, final_result = 'scrap' AS defect
-           FROM inspections WHERE part_kind IS NULL AND checked_by IN ('reject review', 'random audit')""",
+           FROM inspections WHERE part_kind IS NULL AND checked_by IN ('reject review', 'audit')""",
     )
     hour = pd.to_datetime(rows.inspected_at).dt.hour
     return rows.assign(weight=rows.rejected.map({1: 1 / 0.985, 0: 5}), night=(hour >= 22) | (hour < 6))

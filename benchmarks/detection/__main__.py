@@ -23,6 +23,7 @@ from benchmarks.detection.measure import (
 from benchmarks.detection.peers import CAP, REFERENCE, YEAR
 from inspector.rules.recall import effort_to_see, judge_recall
 from inspector.rules.record import Record
+from inspector.views.audit_forecast import Outlook
 
 # The other rules are cheap, and the oracle's delay is the yardstick, so they get many runs.
 PEER_YEARS, PEER_DROPS = 1000, 4000
@@ -158,6 +159,19 @@ def guided_calm(options):
         row(name, f"{false_alerts(generator(options, name), line, options.years // 2):.2f}")
 
 
+def forecast(options):
+    """What `inspector audit` foretells, beside the median delay of the rules."""
+    header("Defects a shift, and the fall", "Audit", "Forecast", "Simulated")
+    for defects, before, after, record in ((50, 0.95, 0.85, 90), (50, 0.99, 0.95, 90), (12, 0.9, 0.75, 400)):
+        for audit, size in (("guided", 0.01), ("guided", 0.04), ("even", 0.04)):
+            stage = scored_cases.USUAL.but(recall=before, defects=defects, audit=audit, share=size)
+            outlook = Outlook(before, before - after, defects, 0.004, record, 0.5)
+            name, line = f"{defects}; {before:.0%} to {after:.0%}", scored_cases.steady(stage, recall=after)
+            results = outcomes(generator(options, name), line, options.drops // 8, change=record, follow=600)
+            delay = np.median([result.delay for result in results])
+            row(name, f"{size:.0%} {audit}", f"{outlook.delays(*stage.bands()).slide:.0f}", f"{delay:.0f}")
+
+
 def effort(options):
     header("Recall falls", "Defect rate", "Audit", "Audited passes, by formula", "Simulated", "Shifts")
     for before, after in ((0.99, 0.95), (0.95, 0.90), (0.95, 0.80), (0.95, 0.50)):
@@ -188,7 +202,10 @@ def speed(options):
         row(name, f"{time.process_time() - began:.2f}")
 
 
-PARTS = {part.__name__: part for part in (scenarios, calm, late, life, shapes, untuned, guided, guided_calm, effort, speed)}
+PARTS = {
+    part.__name__: part
+    for part in (scenarios, calm, late, life, shapes, untuned, guided, guided_calm, forecast, effort, speed)
+}
 
 
 def main():

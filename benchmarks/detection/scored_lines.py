@@ -53,6 +53,13 @@ class Stage:
         seen = rng.normal(CUT + self.spread * ndtri(self.recall), self.spread, count)
         return np.where(rng.random(count) < self.hidden, rng.normal(self.drift, 1, count), seen)
 
+    def bands(self):
+        """Each band's share of the passes, and the share of it that is audited."""
+        if self.audit == "even":
+            return np.ones(1), np.array([self.share])
+        edges, shares = _plan(0, self.cutoff, self.share)
+        return -np.diff([1, *ndtr(edges) / ndtr(self.cutoff), 0]), shares
+
     def chance_of_audit(self, scores):
         if self.audit == "even":
             return np.full(len(scores), self.share)

@@ -87,13 +87,3 @@ def weigh_by_designs(weighed: pd.DataFrame, designs: Sequence[AuditDesign]) -> p
         awaited[rows] = cells.awaited[shift]
     facts = {"uneven": uneven, "unaudited_part": blind, "part_awaited": awaited}
     return weighed.assign(pass_weight=weight, clustering=clustering, **facts)
-
-
-def unaudited_strata(designs: Sequence[AuditDesign]) -> Iterator[tuple[AuditDesign, int, Ints]]:
-    """The strata that had no chance of an audit: the design, its place there, and the starts of its shifts."""
-    for design in (one for one in designs if one.strata):
-        seconds = np.array(design.seconds)
-        cells = cell_weights(seconds, np.array(design.made, float), np.array(design.audited, float))
-        lasting = cells.no_chance & ~cells.awaited[:, None]
-        for at in np.flatnonzero(lasting.any(axis=0)).tolist():
-            yield design, at, seconds[lasting[:, at]]

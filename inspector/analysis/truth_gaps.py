@@ -14,7 +14,7 @@ from inspector.core.arrays import Flags
 from inspector.core.evidence import TruthCheck
 from inspector.metrics.groups import Groups
 
-# Every number here is a judgement unless it says otherwise; benchmarks/fine.py checks them together.
+# Every number here is a judgement unless it says otherwise.
 # A shift, model or product that has not run for this long no longer speaks for the line.
 RECENT = timedelta(days=7)
 _HABIT_MEMORY = timedelta(days=90)

@@ -49,12 +49,14 @@ def metrics(
     """
     from inspector.analysis.snapshot import Slice
     from inspector.api import metrics_table, open_snapshot
-    from inspector.cli.output import show
+    from inspector.cli.output import printable, show
 
     keys = [] if by == "all" else [key.strip() for key in by.split(",") if key.strip()]
     with open_snapshot(config) as snapshot:
         table = metrics_table(snapshot, Slice(line, shift, batch, first, last, station), keys)
     show(table, form, "There are no units in this slice.", _readable_metrics)
+    for note in table.attrs["notes"]:
+        typer.echo(printable(note), err=form is not Format.TABLE)
 
 
 def escapes(

@@ -2,6 +2,7 @@
 
 Four lines inspect two kinds of cell around the clock. L1 is healthy, and so is L4, whose model update does no harm.
 The same update makes L3 miss weld pores, and the camera of L2 fouls on the night shift.
+Each line follows a guided audit of its passes.
 """
 
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ import pyarrow.compute as pc
 from scipy.special import expit, ndtri
 
 from inspector.core.arrays import Flags, Floats, Ints
+from inspector.metrics.guided_audit import band_edges, band_of, band_shares
 
 ZONE = ZoneInfo("Asia/Seoul")
 HOUR = 3600
@@ -32,13 +34,13 @@ DEFECT_TYPES = ("weld pore", "tab misalignment", "can dent", "electrolyte stain"
 DEFECT_SHARES = (0.35, 0.2, 0.2, 0.15, 0.1)
 WELD_PORE = 0
 
-UNITS_PER_SHIFT = 1200
+UNITS_PER_SHIFT = 1400
 UNITS_PER_BATCH = 500
-DEFECT_RATES = (0.010, 0.013)  # by product
-RECALL = 0.967
+DEFECT_RATES = (0.027, 0.033)  # by product
+RECALL = 0.975
 FALSE_CALL_RATE = 0.004
 REVIEWED_SHARE = 0.985
-AUDITED_SHARE = 0.2
+AUDITED_SHARE = 0.02
 FOUND_AT_END_OF_LINE = 0.3
 
 # Changes are dated in shifts from the first one, so the story is the same whichever day it is told.
@@ -116,13 +118,19 @@ def _scores(line: str, units: Units, rng: np.random.Generator) -> Floats:
     return np.asarray(np.round(expit(1.4 * signal), 4))
 
 
+def _chance_of_audit(score: Floats, first_passes: Floats) -> Floats:
+    edges = band_edges(first_passes)
+    sizes = np.bincount(band_of(first_passes, edges)) / len(first_passes)
+    return np.asarray(band_shares(sizes, AUDITED_SHARE)[band_of(score, edges)])
+
+
 def _rows(line: str, origin: datetime, elapsed: int, rng: np.random.Generator) -> pa.Table:
     units = _make_units(line, rng)
     score = _scores(line, units, rng)
     size = len(score)
     rejected = score >= 0.5
     reviewed = rejected & (rng.random(size) < REVIEWED_SHARE)
-    audited = ~rejected & (rng.random(size) < AUDITED_SHARE)
+    audited = ~rejected & (rng.random(size) < _chance_of_audit(score, score[~rejected & (units.shift < 21)]))
     found = ~rejected & ~audited & units.defect & (rng.random(size) < FOUND_AT_END_OF_LINE)
     hours_late = np.select(
         [reviewed, audited], [rng.uniform(0.5, 6, size), rng.triangular(4, 12, 72, size)], rng.uniform(24, 72, size)
@@ -147,7 +155,7 @@ def _rows(line: str, origin: datetime, elapsed: int, rng: np.random.Generator) -
             "final_result": _words(
                 ("released", "scrap", "pending"), np.where(checked, units.defect, 2), reviewed | audited | checked
             ),
-            "checked_by": _words(("reject review", "random audit", "end of line"), audited + 2 * found, checked),
+            "checked_by": _words(("reject review", "audit", "end of line"), audited + 2 * found, checked),
             "model_version": _words(("v7", "v8"), units.updated_model),
             "part_no": _words(PRODUCTS, units.product),
             "defect_code": _words(DEFECT_TYPES, units.defect_type, checked & units.defect),

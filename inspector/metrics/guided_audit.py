@@ -9,8 +9,8 @@ import numpy as np
 
 from inspector.core.arrays import Floats
 
-# Judgements, checked by benchmarks/audit_forecast.py. Half of the audit is spread over all passes. Of the other half,
-# the share in _SPENT goes to the passes down to each of RANKS, counted from the cut-off.
+# Judgements, checked by the part `guided` of benchmarks/detection. Half of the audit is spread over all passes. Of the
+# other half, the share in _SPENT goes to the passes down to each of RANKS, counted from the cut-off.
 RANDOM_HALF = 0.5
 RANKS = (0.005, 0.02, 0.05)
 _SPENT = (0.5, 0.8, 1.0)

@@ -25,7 +25,7 @@ _RANKS = np.geomspace(2e-4, 1, 64)[:-1]
 _BRIEF = 7 * 86_400
 # A pass with no score lies below every edge, in a bin of its own.
 NO_SCORE = float(np.finfo(float).min)
-_LOWEST_SCORE = float(np.nextafter(NO_SCORE, 0))
+LOWEST_SCORE = float(np.nextafter(NO_SCORE, 0))
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ def learn_strata(passes: pd.DataFrame, labels: list[str]) -> list[Stratum]:
     score, models = passes["score"].to_numpy(), passes["model"].cat.codes.to_numpy()
     scored = score > NO_SCORE
     own = (score[scored & (models == model)] for model in np.unique(models[scored]))
-    edges = np.unique(np.concatenate([[NO_SCORE, _LOWEST_SCORE], *(_at_ranks(scores) for scores in own)]))
+    edges = np.unique(np.concatenate([[NO_SCORE, LOWEST_SCORE], *(_at_ranks(scores) for scores in own)]))
     cells = passes.assign(score=edges[edges.searchsorted(score, "right") - 1])
     counts = cells.groupby(["second", "score", *labels], observed=True)["audited"].agg(made="size", audited="sum")
     return list(_split(counts.reset_index(), Stratum(), labels))

@@ -5,6 +5,7 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
+from inspector.analysis.blind_parts import blind_parts
 from inspector.analysis.slice_tallies import SliceTallies
 from inspector.analysis.snapshot import Snapshot
 from inspector.config import Config
@@ -18,13 +19,15 @@ from inspector.onboarding.cutoff import implied_cutoff
 from inspector.onboarding.items import Heading, Items, Problem
 from inspector.onboarding.meanings import is_defect_type
 from inspector.onboarding.scoring import catches_by_type
+from inspector.reports.audit_parts import upper_bound
 from inspector.text.formats import count, percent, place_name
 
 # Judgements: fewer audits, escapes, or defects of one type, than these show nothing.
 _FEW_AUDITS, _FEW_ESCAPES, _FEW_DEFECTS = 30, 3, 10
 # A judgement: no threshold in use rejects this share of a station's units.
 _NEARLY_ALL = 0.95
-_FAIR = "fair"
+_EVEN = "Audited passes score like the other passes{}, as a random sample would."
+_UNEVEN = "Some passes are audited harder than others{}. Each part is weighed by its own audited share."
 
 
 def truth_by_station(snapshot: Snapshot, is_whole: bool, stored_types: Collection[str]) -> Items:
@@ -35,17 +38,21 @@ def truth_by_station(snapshot: Snapshot, is_whole: bool, stored_types: Collectio
     yield _figures(selection, ["line", "station"] if config.source.columns.station else ["line"])
     if not selection.tallies["verified"].any():
         yield "No unit has a truth yet. Until some do, only the reject rate is watched."
-    fair = []
+    sound: dict[str, list[str]] = {_EVEN: [], _UNEVEN: []}
     for (line, station), units in _scored_units(selection).groupby(["line", "station"], observed=True):
         watched = Watched(str(line), str(station))
         if watched not in snapshot.biased_audits and not config.is_retired(*watched):
             yield from _cutoff(units, watched, config)
-            remarks = list(_audit(units[units["rejected"] == 0], watched, config))
-            fair += [" ".join(filter(None, watched))] * (_FAIR in remarks)
-            yield from (remark for remark in remarks if remark is not _FAIR)
-    if fair:
-        where = f" on {', '.join(fair)}" if any(fair) else ""
-        yield f"Audited passes score like the other passes{where}, as a random sample would."
+            for remark in _audit(units[units["rejected"] == 0], watched, config):
+                if remark is _EVEN or remark is _UNEVEN:
+                    sound[remark].append(" ".join(filter(None, watched)))
+                else:
+                    yield remark
+    for remark, places in sound.items():
+        if places:
+            yield remark.format(f" on {', '.join(places)}" if any(places) else "")
+    if blind := blind_parts(snapshot, selection.tallies):
+        yield Problem(upper_bound(blind, with_place=True))
     if config.source.has("defect_type"):
         yield from _predicted_types(selection.tallies, config)
         yield from _foreign_types(selection.tallies, config)
@@ -77,28 +84,32 @@ def _figures(selection: SliceTallies, keys: list[str]) -> pd.DataFrame:
 
 def _scored_units(selection: SliceTallies) -> pd.DataFrame:
     """One row for each unit that has a score, with what its tally says of it."""
-    tallies = selection.tallies[["line", "station", "start", "rejected", "truth", "audited", "prompted"]]
+    tallies = selection.tallies[["line", "station", "start", "rejected", "truth", "audited", "prompted", "uneven"]]
     parts = selection.scores(np.arange(len(tallies)), np.ones(len(tallies)))
     units = [tallies.take(part.groups.repeat(part.lengths)).assign(score=part.values) for part in parts]
     return pd.concat(units or [tallies[:0]], ignore_index=True)
 
 
 def _audit(passes: pd.DataFrame, watched: Watched, config: Config) -> Items:
-    """_FAIR if the audit looks random: its passes should score like the other passes of their shift."""
+    """_EVEN if the audit looks even: where it is weighed so, its passes should score like the others of their shift."""
     if config.truth_for(watched.line).unverified_passes in ("good", "unknown"):
         return
-    passes = passes[~passes["prompted"]].assign(audited=lambda rows: (rows["audited"] > 0).astype(np.int8))
+    name = place_name(*watched) or "The line"
+    if passes["uneven"].any():
+        yield _UNEVEN
+    passes = passes[~passes["prompted"] & ~passes["uneven"]]
+    passes = passes.assign(audited=(passes["audited"] > 0).astype(np.int8))
     shifts = (shift for _, shift in passes.groupby("start"))
     gap = sum((ScoreGap.of(shift["score"].to_numpy(), shift["audited"].to_numpy()) for shift in shifts), ScoreGap())
-    name, all_checked = place_name(*watched) or "The line", (passes["truth"] != UNVERIFIED).all()
+    all_checked = (passes["truth"] != UNVERIFIED).all()
     if gap.direction and not all_checked:
         yield Problem(
             f"{name}: its audited passes score {'more' if gap.direction > 0 else 'less'} like defects "
-            "than its other passes, so they are not a random sample and recall would be wrong. Mark the random "
+            "than its other passes, and are too few to be weighed by score, so recall would be wrong. Mark a random "
             "audit with `truth_source` and `truth.audit`, or set `truth.unverified_passes`."
         )
     elif gap.weight and passes["audited"].sum() >= _FEW_AUDITS:
-        yield _FAIR
+        yield _EVEN
     elif passes["audited"].any() and not all_checked:
         yield f"{name}: there are too few scored audits to tell whether they are a random sample."
 

@@ -107,6 +107,6 @@ def _detail(
             listings.batch_table(batches, several, view.batches_from if batches else None),
             listings.escape_table(view.escapes[subject], several),
         ],
-        "coverage": coverage_notes(total, bool(config.source.columns.score)),
+        "coverage": coverage_notes(total, bool(config.source.columns.score), view.blind_parts(subject)),
         "set_aside": listings.set_aside_table(view.set_aside(subject)),
     }

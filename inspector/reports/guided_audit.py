@@ -2,12 +2,13 @@
 
 import shlex
 from collections.abc import Iterator, Sequence
-from math import ceil, inf, isnan, nan
+from math import ceil, inf, nan
 
 import pandas as pd
 
 from inspector.config import Config
 from inspector.reports import columns
+from inspector.reports.audit_parts import score_range
 from inspector.reports.tables import Column, Section, Table
 from inspector.text import formats
 from inspector.text.formats import count, percent
@@ -145,17 +146,10 @@ def _columns(plan: GuidedAudit) -> list[Column[Band]]:
         )
     return [
         *shown,
-        Column("Passes that score", _scores, kind="t"),
+        Column("Passes that score", lambda band: score_range(band.score_from, band.score_to), kind="t"),
         Column("Share of passes", lambda band: percent(band.band_size)),
         Column("Pull", lambda band: percent(band.share)),
     ]
-
-
-def _scores(band: Band) -> str:
-    low, high = (repr(end).removesuffix(".0") for end in (band.score_from, band.score_to))
-    if isnan(band.score_from):
-        return "anything" if isnan(band.score_to) else f"under {high}"
-    return f"{low} or more" if isnan(band.score_to) else f"{low} to under {high}"
 
 
 def _two_digits(figure: float) -> float:

@@ -51,7 +51,7 @@ def nightly_page(plant: PlantView, view: DayView) -> str:
         shifts=Table("Shifts", "shifts", shown, view.shifts, fields),
         lines=[part for line in lines for part in line.parts if part.state is not LineState.NOT_JUDGED],
         set_aside=set_aside_table(set_aside(snapshot, Slice(first=day, last=day), undated=False)),
-        coverage=coverage_notes(view.total, bool(config.source.columns.score)) if view.total else [],
+        coverage=coverage_notes(view.total, bool(config.source.columns.score), view.blind) if view.total else [],
         notes=day_notes(snapshot, day, day),
         settings=settings_in_force(config, day),
     )

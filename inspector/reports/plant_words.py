@@ -7,6 +7,7 @@ from inspector.analysis.snapshot import Snapshot
 from inspector.analysis.truth_gaps import TruthGap
 from inspector.core.alert import Alert, State
 from inspector.core.codes import REPEATS, Bias
+from inspector.reports.audit_parts import upper_bound
 from inspector.text import figure_words, formats
 from inspector.views.line_state import LineState
 from inspector.views.line_view import LineView
@@ -20,6 +21,11 @@ _MISSING = {
     "audits": ("no audit of passes", "Audit some of those passes"),
     "reviews": ("no review of rejects", "Review those rejects"),
 }
+_WHY_WITHHELD = {
+    Bias.OVERWRITTEN: "the verdicts of checked units seem to have been overwritten with their truth",
+    Bias.SORTS: "finds seem to set off sorts, which cannot be told from the audit. Mark them with `truth_source`",
+    Bias.NO_FALSE_CALLS: "many rejects have no truth, and no false call has one. Record the good rejects too",
+}
 _WHY = {
     LineState.ALERT: "",
     LineState.WITHHELD: "Recall is withheld: the checked passes cannot be a random sample. "
@@ -28,8 +34,6 @@ _WHY = {
     "To measure it, audit a sample of passes.",
     LineState.AWAITING_TRUTH: "No recent shift has truth for both its passes and its rejects, so recall is unknown. "
     "Audit some passes, review the rejects, and record the results.",
-    LineState.UNMEASURED: "Some of its passes have no chance of an audit, so recall is only an upper bound. "
-    "Audit a random share of all passes.",
     LineState.PROVISIONAL: "Its recent shifts are provisional: truth may still arrive and change the figures.",
     LineState.RETIRED: "This {} is retired. Its history is kept, and it raises no alerts.",
     LineState.NOT_JUDGED: "These units were stored without a station, as all were before stations were mapped. "
@@ -62,10 +66,12 @@ def state_reason(line: LineView) -> str:
         return _of_stations(line)
     if line.state is LineState.INCOMPLETE:
         return _why_incomplete(line)
-    if line.state is LineState.WITHHELD and line.facts.bias is Bias.OVERWRITTEN:
-        return "Recall is withheld: the verdicts of checked units seem to have been overwritten with their truth."
+    if line.state is LineState.WITHHELD and line.facts.bias in _WHY_WITHHELD:
+        return f"Recall is withheld: {_WHY_WITHHELD[line.facts.bias]}."
     if line.state in (LineState.AWAITING_TRUTH, LineState.UNMEASURED) and line.facts.gaps:
         return _why_overdue(line.facts.gaps, who)
+    if line.state is LineState.UNMEASURED:
+        return upper_bound(line.facts.blind)
     if line.state in _WHY:
         return _WHY[line.state].format(who)
     if line.state is LineState.NO_DATA:

@@ -1,6 +1,10 @@
 """How much truth the figures rest on, and how much more to gather."""
 
+from collections.abc import Sequence
+
+from inspector.analysis.blind_parts import BlindPart
 from inspector.core.figures import Figures
+from inspector.reports.audit_parts import upper_bound
 from inspector.reports.tables import Section
 from inspector.text import figure_words, formats
 from inspector.text.formats import exact_percent, percent
@@ -9,7 +13,7 @@ from inspector.views.audit_plan import AuditAdvice, AuditPlan
 _TITLE = "The audit"
 
 
-def coverage_notes(total: Figures, scored: bool) -> list[str]:
+def coverage_notes(total: Figures, scored: bool, blind: Sequence[BlindPart]) -> list[str]:
     passes, checked = total.passes, total.tp + total.fp
     notes = [
         f"{checked:,} of {formats.count(total.rejected, 'reject')} re-inspected, and "
@@ -18,6 +22,8 @@ def coverage_notes(total: Figures, scored: bool) -> list[str]:
     ]
     if 0 < total.coverage < 1:
         notes.append(f"Recall covers {percent(total.coverage)} of passes. The other shifts await truth.")
+    if blind:
+        notes.append(upper_bound(blind))
     if total.unscored and scored:
         notes.append(figure_words.unscored(total.unscored, figure_words.unit_word(total)))
     if total.auc_optimistic:

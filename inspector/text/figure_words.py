@@ -15,6 +15,8 @@ def interval(figures: object, name: RateName) -> str:
     value, low, high = Rate.of(figures, name)
     if isnan(value):
         return ""
+    if name == "recall" and getattr(figures, "status", None) is RecallStatus.UPPER_BOUND:
+        return "upper bound"
     if name == "roc_auc":
         return f"{formats.decimal(low)}–{formats.decimal(high)}"
     return f"{formats.percent(low, sign='')}–{formats.percent(high)}"

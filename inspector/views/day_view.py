@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from itertools import groupby
 
+import pandas as pd
+
+from inspector.analysis.blind_parts import BlindPart, blind_parts
 from inspector.analysis.keyed_figures import ShiftFigures
 from inspector.analysis.snapshot import Escape, Slice, Snapshot, escapes_in
 from inspector.analysis.subject_tallies import SubjectTallies
@@ -24,6 +27,7 @@ class DayView:
     is_latest: bool
     is_first: bool
     total: Figures | None
+    blind: Sequence[BlindPart]
     shifts: Sequence[ShiftFigures]
     # The day's own, and those of earlier days that came to light after the last report. So each is in one report.
     escapes: Sequence[Escape]
@@ -54,7 +58,8 @@ def day_views(plant: PlantView, days: Sequence[date], drawn: Collection[date]) -
             latest, first = day == _last_ended_day(snapshot, snapshot.now), not (previous or day - ONE_DAY in days)
             own = sorted(shifts[str(day)], key=lambda one: list(map(in_counting_order, (one.line, one.station))))
             alerts = _alerts(plant, day, latest, changed)
-            yield DayView(day, latest, first, totals.get(str(day)), own, escapes_in(escapes), *alerts)
+            blind = blind_parts(snapshot, subjects.tallies[subjects.tallies["day"] == pd.Timestamp(day)])
+            yield DayView(day, latest, first, totals.get(str(day)), blind, own, escapes_in(escapes), *alerts)
 
 
 def _last_ended_day(snapshot: Snapshot, moment: datetime) -> date:

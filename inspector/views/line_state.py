@@ -7,6 +7,7 @@ from enum import StrEnum
 from itertools import pairwise
 from math import isnan, nan
 
+from inspector.analysis.blind_parts import BlindPart
 from inspector.analysis.keyed_figures import ShiftFigures
 from inspector.analysis.truth_delay import LEAST_DELAY
 from inspector.analysis.truth_gaps import RECENT, TruthGap
@@ -69,6 +70,7 @@ class LineFacts:
     # How long its truth takes to arrive, and where truth is overdue all the same.
     delay: timedelta = LEAST_DELAY
     gaps: Sequence[TruthGap] = ()
+    blind: Sequence[BlindPart] = ()
 
     @property
     def mark(self) -> float:

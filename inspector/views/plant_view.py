@@ -190,6 +190,7 @@ class PlantView:
             bias=audit.bias if audit else None,
             delay=self.delay(watched),
             gaps=self._gaps(watched),
+            blind=self.window.blind_parts(subject_of(*watched)),
         )
         if station == "" and not self._still_comes(watched, facts):
             return LineView(watched.line, last_day, LineState.NOT_JUDGED, replace(facts, alerts=()), station)

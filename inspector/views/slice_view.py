@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from inspector.analysis.blind_parts import BlindPart, blind_parts
 from inspector.analysis.keyed_figures import BatchFigures, GroupFigures, PeriodFigures, ShiftFigures, TimedFigures
 from inspector.analysis.regimes import Regime, regimes
 from inspector.analysis.slice_tallies import SliceTallies, column_of
@@ -101,6 +102,10 @@ class SliceView:
     def breakdowns(self, subject: str) -> list[Breakdown]:
         found = (breakdown(key, number, groups[subject]) for number, (key, groups) in enumerate(self._groups, 1))
         return [one for one in found if one]
+
+    def blind_parts(self, subject: str) -> list[BlindPart]:
+        tallies = self.subjects.tallies
+        return blind_parts(self.snapshot, tallies[tallies["unaudited_part"] & (tallies[SUBJECT] == subject)])
 
     def set_aside(self, subject: str) -> list[SetAsideSummary]:
         if not self.by_line:

@@ -33,7 +33,13 @@ def test_the_index_that_it_advises_can_be_made(plant):
 def test_an_audit_of_only_the_doubtful_passes_is_a_problem(plant):
     rows = simulate(units=400)
     said = checked(plant.load(rows.assign(truth=rows["truth"].where(rows["score"] > 0.3))), expect=1)
-    assert "not a random sample" in said
+    assert re.search(r"upper bound, since the audit took none of the passes on Line L1 that score under 0.[23]", said)
+
+
+def test_an_audit_that_favours_the_doubtful_passes_is_no_problem(plant):
+    rows = simulate(units=400)
+    said = checked(plant.load(rows.assign(truth=rows["truth"].where((rows["score"] > 0.3) | (rows.index % 5 == 0)))))
+    assert "Each part is weighed by its own audited share" in said
 
 
 def test_an_unknown_word_and_a_mistyped_line_are_problems(plant):

@@ -25,6 +25,7 @@ class Bands:
     profile: Floats
     # For each row: a number that changes with its model, and whenever the edges are set anew.
     scale: Ints
+    are_far: bool = False
 
     @cached_property
     def mean_thinning(self) -> Floats:
@@ -42,7 +43,7 @@ class Bands:
     def far(self) -> "Bands":
         """Defects that score as good units do are spread over these bands as passes are."""
         sizes = np.diff(BAND_ENDS)[NEAR - 1 :]
-        return Bands(self.escaped[NEAR:], self.thinning[NEAR:], sizes / sizes.sum(), self.scale)
+        return Bands(self.escaped[NEAR:], self.thinning[NEAR:], sizes / sizes.sum(), self.scale, are_far=True)
 
 
 def bands_of(record: Record, usable: Flags, row: Ints) -> Bands:

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from inspector.analysis.score_bands import BANDS
 from inspector.core.arrays import Flags, Floats, Ints
 from inspector.metrics.groups import ratio
 from inspector.rules.model_changes import ModelChange, find_model_changes
@@ -67,7 +68,7 @@ class Defects:
     @cached_property
     def leans(self) -> Flags:
         """The shifts whose audit favoured the passes near the cut-off, so that those drown out the rest."""
-        if len(self.bands.profile) == 1:
+        if len(self.bands.profile) < BANDS:
             return np.zeros(len(self), bool)
         return self.by_shift(self.bands.mean_thinning) > LEANING * self.by_shift(self.far.bands.mean_thinning)
 

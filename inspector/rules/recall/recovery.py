@@ -11,7 +11,7 @@ from inspector.core.arrays import Flags, Floats, Ints
 from inspector.rules.recall.baseline import Baseline, Expectation, expect
 from inspector.rules.recall.defects import WHOLE_LINE, Defects, Scope
 from inspector.rules.recall.likelihood import log_ratios_at
-from inspector.rules.recall.onset import log_sum, onset_evidence, shiryaev_roberts
+from inspector.rules.recall.onset import log, log_sum, onset_evidence, shiryaev_roberts
 from inspector.rules.recall.scan import FIRST_LOOK, LevelChange
 from inspector.rules.record import first
 
@@ -24,6 +24,11 @@ DROP_SIZES, DROP_RECOVERY = (0.8, 1.5), (math.log(10_000), math.log(200))
 # Recovery must beat a small remaining drop, or a partial repair would pass for a whole one. Small is this much in log
 # odds beyond the baseline's error, or two points of recall if that is more, and at most this share of the drop.
 SMALL_DROP, SMALL_POINTS, SHARE_OF_DROP = 0.62, 0.02, 0.8
+# An audit that leans to the cut-off may see only this share of a drop, as the other escapes lie lower.
+SEEN_NEAR = 0.6
+# Where a shift should find fewer escapes than this, a repair in it is that much less likely beforehand. Otherwise a
+# drop on a thinly audited line would end by merely growing old.
+FULL_SHIFT = 0.3
 # The last shifts before a recovery is declared must hold none that speaks ten to one against it.
 CLEAN_SHIFTS, BAD_SHIFT = 3, -math.log(10)
 
@@ -99,17 +104,20 @@ def _follow(defects: Defects, baseline: Baseline, dispersion: Floats, drop: Leve
     by_part = [np.where(part.named, _since_onset(part.log_ratios), -np.inf) for part in parts[1:]]
     leading = np.argmax([np.full(stop - drop.onset, -1e300), *by_part], axis=0)
     settled = ~defects.provisional[drop.onset : stop]
-    small = _small_drop(expected, opened)
+    small = _small_drop(expected, opened) * (SEEN_NEAR if defects.leans[drop.detected] else 1)
 
     courses = []
     for index in np.unique(leading[opened:]):
         part = parts[index]
         first_named = opened + int(np.argmax(leading[opened:] == index))
         size = SIZES[np.cumsum(part.log_ratios, axis=0).argmax(axis=1)]
-        needed = np.interp(size, DROP_SIZES, DROP_RECOVERY)
+        # Few escapes are ever found in the far bands, so whatever showed there was deep.
+        needed = DROP_RECOVERY[1] if defects.bands.are_far else np.interp(size, DROP_SIZES, DROP_RECOVERY)
         remaining = np.abs(SIZES - min(small, SHARE_OF_DROP * size[first_named])).argmin()
         may_show = part.may_show & settled & (np.arange(len(settled)) > opened)
-        if back := recovery(-part.log_ratios[:, [remaining]], np.zeros(1), needed, may_show, leading == index):
+        escapes = expected.shifts.defects * expit(expected.shifts.log_odds + SIZES[remaining])
+        prior = log(np.minimum(escapes / FULL_SHIFT, 1))[:, None]
+        if back := recovery(-part.log_ratios[:, [remaining]], prior, needed, may_show, leading == index):
             courses.append(Course(part.scope, drop.onset + back[0], drop.onset + back[1]))
     return min(courses, key=lambda course: course.resolved or 0, default=Course(parts[leading[-1]].scope))
 
