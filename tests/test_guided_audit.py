@@ -50,7 +50,7 @@ def test_the_command_gives_the_plan_of_the_api(line):
 
 
 def test_a_score_that_runs_the_other_way_gets_the_same_audit(line, plant):
-    plant.load(ROWS.assign(score=1 - ROWS["score"]), source={"higher_score_means": "good"}).run()
+    plant.load(ROWS.assign(score=1 - ROWS["score"]), source={"higher_score_is": "good"}).run()
     ours, theirs = (inspector.audit_plan(one.config_path, 40) for one in (line, plant))
     scores = PASSES["score"].to_numpy()
     assert np.mean(np.isclose(shares_by(ours, scores), shares_by(theirs, 1 - scores))) > 0.99

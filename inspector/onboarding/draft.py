@@ -252,7 +252,7 @@ def _decimal(score: SampleColumn) -> Iterator[Setting]:
 def _truth(of_passes: Classes, audit: list[str]) -> Iterator[Setting]:
     escapes, good = int((of_passes == DEFECT).sum()), int((of_passes == GOOD).sum())
     found = f"{escapes + good:,} of {len(of_passes):,} sampled passes have a truth"
-    choices = "sampled: a random audit; good: only found defects are recorded; unknown: never checked"
+    choices = "sampled: an audit; good: only found defects are recorded; unknown: never checked"
     # Left switched off: how passes are checked is a fact about the plant, and unset is the cautious reading.
     if len(of_passes) and escapes + good >= 0.99 * len(of_passes) and escapes:
         yield Setting(1, "unverified_passes", "sampled", found, offered=True)

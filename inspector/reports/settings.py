@@ -7,7 +7,7 @@ from inspector.config import Config, Source, Truth, TruthFrom
 from inspector.text import formats
 
 _UNVERIFIED = {
-    "sampled": "checked passes are a random sample",
+    "sampled": "checked passes are a sample",
     "good": "unchecked passes count as good",
     "unknown": "passes are never checked",
 }

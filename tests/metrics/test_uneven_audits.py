@@ -50,7 +50,7 @@ def test_a_borderline_audit_gives_the_figures_of_its_true_chances(sign):
     seen, weight = table[checked], 1 / chance[checked]
     recall = np.average(seen["verdict"], weights=weight * seen["truth"])
     auc = roc_auc_score(seen["truth"], seen["score"], sample_weight=weight)
-    ours = figures(table.assign(score=sign * table["score"]), higher_score_means="defect" if sign > 0 else "good")
+    ours = figures(table.assign(score=sign * table["score"]), higher_score_is="defect" if sign > 0 else "good")
     assert ours[["recall", "roc_auc"]].iloc[0].tolist() == pytest.approx([recall, auc], abs=0.003)
 
 
