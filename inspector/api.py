@@ -158,7 +158,7 @@ def metrics_table(snapshot: Snapshot, part: Slice, by: Sequence[str]) -> pd.Data
     keys = list(dict.fromkeys([by] if isinstance(by, str) else by))
     selection = snapshot.select(part, keys)
     table, blind = selection.figures(keys)[[*keys, *_fields(snapshot)]], blind_parts(snapshot, selection.tallies)
-    table.attrs["notes"] = [upper_bound(blind, with_place=True)] if blind else []
+    table.attrs["notes"] = [upper_bound(blind, with_place=True)] if blind and (table["recall_low"] == 0).any() else []
     return table
 
 

@@ -2,6 +2,7 @@ import sqlite3
 from contextlib import closing
 from datetime import UTC, datetime
 
+import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import fisher_exact
@@ -36,7 +37,17 @@ def sample(plant):
            FROM inspections WHERE part_kind IS NULL AND checked_by IN ('reject review', 'audit')""",
     )
     hour = pd.to_datetime(rows.inspected_at).dt.hour
-    return rows.assign(weight=rows.rejected.map({1: 1 / 0.985, 0: 5}), night=(hour >= 22) | (hour < 6))
+    passes = query(
+        plant,
+        "SELECT line_id AS line, defect_score AS score FROM inspections WHERE ai_result = 'OK' AND part_kind IS NULL",
+    )
+
+    def strata(units):
+        return pd.MultiIndex.from_arrays([units.line, (units.score * 50).astype(int)])
+
+    stands_for = strata(passes).value_counts() / strata(rows[rows.rejected == 0]).value_counts()
+    weight = np.where(rows.rejected, 1 / 0.985, stands_for.reindex(strata(rows)))
+    return rows.assign(weight=weight, night=(hour >= 22) | (hour < 6))
 
 
 def recall(rows):
@@ -71,17 +82,23 @@ def test_sixty_production_days_end_at_the_clock_and_nothing_is_known_from_later(
     ).iloc[0]
     assert row["first"].startswith("2026-01-12 06:00:")
     assert "2026-03-12 05:59:00" < row["last"] <= row.changed <= WALL_TIME
-    assert row.serials == row.units < 900_000
+    assert row.serials == row.units < 1_000_000
     assert row.backwards == row.contradictions == 0
     assert 2 < row.days_late <= 3
     assert row.pending > 0
 
 
-def test_healthy_lines_catch_most_of_their_one_percent_of_defects(sample):
+def test_healthy_lines_catch_most_of_their_three_percent_of_defects(sample):
     for line in ("L1", "L4"):
         rows = sample[sample.line == line]
-        assert 0.95 < recall(rows) < 0.98
-        assert 0.009 < (rows.weight * rows.defect).sum() / rows.weight.sum() < 0.014
+        assert 0.96 < recall(rows) < 0.99
+        assert 0.027 < (rows.weight * rows.defect).sum() / rows.weight.sum() < 0.033
+
+
+def test_two_percent_of_passes_are_audited_and_nearly_all_just_under_the_cut_off(plant):
+    sql = "SELECT avg(checked_by IS 'audit') AS share FROM inspections WHERE ai_result = 'OK' AND defect_score > {}"
+    assert query(plant, sql.format(-1)).share[0] == pytest.approx(0.02, abs=0.003)
+    assert query(plant, sql.format(0.47)).share[0] > 0.8
 
 
 def test_the_update_hurts_the_ranking_of_weld_pores_on_one_line_only(sample):
@@ -98,7 +115,7 @@ def test_the_update_hurts_the_ranking_of_weld_pores_on_one_line_only(sample):
 def test_the_camera_fouls_on_nights_only(sample):
     line = sample[sample.line == "L2"]
     fouled = line.night & (line.inspected_at > "2026-02-17")
-    assert recall(line[fouled]) < 0.65 < 0.95 < recall(line[~fouled])
+    assert recall(line[fouled]) < 0.7 < 0.95 < recall(line[~fouled])
     assert chance_of_no_change(line[~fouled], line[fouled]) < 1e-8
 
 

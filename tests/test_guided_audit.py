@@ -106,11 +106,24 @@ def test_following_the_picks_measures_recall_and_finds_a_slide_within_days(plant
     before, after = scored(20, recall=0.95), scored(6, recall=0.8, start=START + pd.Timedelta(days=20), seed=1)
     rows = pd.concat([before, after], ignore_index=True)
     plant.load(rows).run()
-    pulled = inspector.audit_picks(plant.config_path, 40, first=START.date())["unit"]
-    plant.load(rows.assign(truth=rows["truth"].mask(rows["unit"].isin(pulled), rows["actual"]))).run(report=True)
+    picked = inspector.audit_picks(plant.config_path, 40, first=START.date())
+    plant.load(rows.assign(truth=rows["truth"].mask(rows["unit"].isin(picked["unit"]), rows["actual"]))).run(
+        report=True
+    )
 
-    assert len(pulled) == pytest.approx(40 * 78, rel=0.1)
-    assert plant.total("--to", START.date() + pd.Timedelta(days=19))["recall"] == pytest.approx(0.95, abs=0.02)
+    assert len(picked) == pytest.approx(40 * 78, rel=0.1)
+    seen = before[(before["actual"] == "NG") & (before["unit"].isin(picked["unit"]) | (before["verdict"] == "NG"))]
+    weights = 1 / seen["unit"].map(picked.set_index("unit")["share"]).fillna(1)
+    by_true_chances = np.average(seen["verdict"] == "NG", weights=weights)
+    assert plant.total("--to", START.date() + pd.Timedelta(days=19))["recall"] == pytest.approx(
+        by_true_chances, abs=0.01
+    )
     assert [alert["kind"] for alert in plant.alerts("--all")] == ["recall_drop"]
-    [page] = (plant.folder / "reports").rglob("line*L1*.html")
+    [page] = (plant.folder / "reports").glob("lines/*.html")
     assert "Which passes to audit" in page.read_text(encoding="utf-8")
+
+
+def test_a_last_shift_with_no_pass_is_not_taken_for_a_purge(plant):
+    last = ROWS["time"] >= START + pd.Timedelta(days=4, hours=-8)
+    plant.load(ROWS[~last | (ROWS["verdict"] == "NG")]).run()
+    assert "has no passes" in plant.cli("audit", "--passes", 9, "--pick", "--now", NOW, expect=2).output

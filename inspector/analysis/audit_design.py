@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from inspector.analysis.slice_tallies import SliceTallies
-from inspector.core.arrays import Flags, Floats, Ints
+from inspector.core.arrays import Flags, Floats, Ints, to_seconds
 from inspector.core.finding import Watched
 from inspector.metrics.groups import Groups
 from inspector.metrics.lots import Lot, LotChecks, learn_lot_checks
@@ -62,7 +62,7 @@ def blocks_of(days: Sequence[date]) -> list[Sequence[date]]:
 
 
 def seconds_of(tallies: pd.DataFrame) -> Ints:
-    return np.asarray(tallies["start"].to_numpy("datetime64[s]")).astype(np.int64)
+    return to_seconds(tallies["start"])
 
 
 def in_lots(tallies: pd.DataFrame, lots: Sequence[Lot]) -> Flags:

@@ -40,7 +40,7 @@ def with_band_counts(shifts: pd.DataFrame, weighing: Weighing) -> pd.DataFrame:
     parts: list[_BlockCounts] = []
     for block in weighing.blocks:
         rulers = parts[-1].rulers if parts else {}
-        basis = [block.basis, banded, [[name, one.edges, one.scale] for name, one in rulers.items()]]
+        basis = [block.basis, banded, {name: vars(one) for name, one in rulers.items()}]
         work = partial(_count_block, weighing, block, banded, rulers)
         parts.append(weighing.memo.recall(f"band_counts {block.number}", basis, _BlockCounts, work))
 

@@ -7,7 +7,7 @@ from inspector.config import Config
 from inspector.metrics.groups import Groups
 from inspector.metrics.weights import SEEN, STATION_SHIFT, escapes_as_audited
 
-_SHIFT_FACTS = ("start", "end", "reject_weight", "uneven", "provisional", "withheld", "incomplete")
+_SHIFT_FACTS = ("start", "end", "reject_weight", "uneven", "part_awaited", "provisional", "withheld", "incomplete")
 
 
 def count_shifts(weighed: pd.DataFrame, config: Config) -> pd.DataFrame:

@@ -1,10 +1,12 @@
 """Keeps the plain table of per-shift metrics, which other tools read, in step with the history."""
 
+from dataclasses import astuple
 from datetime import date, datetime
 from itertools import groupby
 
 import pandas as pd
 
+from inspector.analysis.audit_design import AuditDesign
 from inspector.analysis.snapshot import Slice, Snapshot
 from inspector.config import Config
 from inspector.history.database import History
@@ -20,12 +22,12 @@ def refresh_shift_metrics(history: History, config: Config, now: datetime) -> No
     """Recomputes the days whose tallies or weights have changed, so a run that died is made good by the next."""
     with history.reading() as connection:
         snapshot = Snapshot(connection, config, now)
-        weights = _digest_of_weights(snapshot)
+        weights, weighing = _digest_of_weights(snapshot), snapshot.weighing
         stale = {
             day: basis
-            for block in snapshot.weighing.blocks
+            for block, designs in zip(weighing.blocks, map(_digest_of_strata, weighing.designs_by_block), strict=True)
             for day in block.days
-            if (basis := digest_of([block.settings, snapshot.days[day].digest, weights.get(day)]))
+            if (basis := digest_of([block.settings, designs, snapshot.days[day].digest, weights.get(day)]))
             != snapshot.days[day].metrics_basis
         }
         periods = [list(days) for _, days in groupby(stale, lambda day: day.toordinal() // _DAYS_AT_ONCE)]
@@ -34,6 +36,10 @@ def refresh_shift_metrics(history: History, config: Config, now: datetime) -> No
         with history.writing() as connection:
             for days, table in zip(periods, tables, strict=True):
                 replace_shift_metrics(connection, {day: stale[day] for day in days}, *table)
+
+
+def _digest_of_strata(designs: list[AuditDesign]) -> str:
+    return digest_of([[one.watched, list(map(astuple, one.strata)), one.made, one.audited] for one in designs])
 
 
 def _digest_of_weights(snapshot: Snapshot) -> dict[date, int]:

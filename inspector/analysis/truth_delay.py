@@ -12,7 +12,7 @@ import sqlalchemy as sa
 
 from inspector.analysis.snapshot import Snapshot
 from inspector.analysis.subject_tallies import subject_of
-from inspector.core.arrays import Flags, Ints
+from inspector.core.arrays import Flags, to_seconds
 from inspector.core.finding import Watched
 from inspector.history.log import load_state, save_state
 from inspector.metrics.groups import Groups
@@ -28,16 +28,17 @@ _Progress = dict[str, list[list[int]]]
 
 
 def has_truth(rows: pd.DataFrame) -> Flags:
-    """Which of one station's weighed rows lie in a shift with both an audit of passes and a review of rejects."""
+    """Which of one station's weighed rows lie in a shift with both a usable audit and a review of rejects."""
     shifts = Groups.by(rows, ("start",))
-    return np.asarray(shifts.spread(shifts.any(rows["audited"])) & rows["reject_weight"].notna().to_numpy())
+    usable = (rows["reject_weight"] + rows["pass_weight"]).notna() & ~rows["part_awaited"]
+    return np.asarray(shifts.spread(shifts.any(rows["audited"])) & usable.to_numpy())
 
 
 def note_progress(connection: sa.Connection, snapshot: Snapshot) -> None:
     """Stores how far each line's truth has come, once for each day of production."""
     before, after = _progress(snapshot), {}
     for watched, rows in snapshot.watched.items():
-        notes, ends = before.get(subject_of(*watched), []), _ends(rows)
+        notes, ends = before.get(subject_of(*watched), []), to_seconds(rows["end"])
         if (known := has_truth(rows)).any() and not (notes and notes[-1][0] // _DAY == ends.max() // _DAY):
             notes = [*notes, [int(ends.max()), int(ends[known].max())]]
         after[subject_of(*watched)] = notes[-_NOTES_KEPT:]
@@ -49,7 +50,7 @@ def truth_delays(snapshot: Snapshot) -> dict[Watched, timedelta]:
     """For each line or station, the longest that a shift ordinarily waits for its first truth."""
     progress, delays = _progress(snapshot), {}
     for watched, rows in snapshot.watched.items():
-        known = np.unique(_ends(rows)[has_truth(rows)])
+        known = np.unique(to_seconds(rows["end"])[has_truth(rows)])
         newest, reached = np.array(progress.get(subject_of(*watched), []), np.int64).reshape(-1, 2).T
         # A shift that is still without truth shows no delay: its audit may never have been taken.
         following = known.searchsorted(reached, "right")
@@ -62,7 +63,3 @@ def truth_delays(snapshot: Snapshot) -> dict[Watched, timedelta]:
 
 def _progress(snapshot: Snapshot) -> _Progress:
     return load_state(snapshot.connection, _KEY) or {}
-
-
-def _ends(rows: pd.DataFrame) -> Ints:
-    return np.asarray(rows["end"].to_numpy("datetime64[s]")).astype(np.int64)

@@ -32,6 +32,8 @@ class TruthGap(NamedTuple):
     # The production days that it has worked since it last had truth, and the first of them.
     days: int
     since: date
+    # Whether it had audits, which leave some of its passes out.
+    partly: bool = False
 
 
 def truth_gaps(
@@ -79,9 +81,12 @@ class _Rule(NamedTuple):
             usual = max(self.usual_gap, _usual_gap(np.isin(np.unique(day[own]), day[own & known])))
             if len(np.unique(day[own & overdue])) > min(max(1, ceil(_LEEWAY * usual)), self.longest):
                 late = rows[own & waiting]
-                check: TruthCheck = "reviews" if late["audited"].any() else "audits"
+                audited = bool(late["audited"].any())
+                check: TruthCheck = "reviews" if audited and late["reject_weight"].isna().mean() > 0.5 else "audits"
                 value = str(late[columns[0]].iloc[0]) if key else ""
-                yield TruthGap(key, value, check, late["day"].nunique(), late["day"].min().date())
+                yield TruthGap(
+                    key, value, check, late["day"].nunique(), late["day"].min().date(), audited and check == "audits"
+                )
 
 
 def _usual_gap(known: Flags) -> int:

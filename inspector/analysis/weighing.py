@@ -64,7 +64,11 @@ class Weighing:
     @cached_property
     def designs(self) -> list[AuditDesign]:
         """How each line's or station's audit was taken, in the blocks of days where that was not evenly."""
-        return [design for block in self.blocks for design in self._designs_of(block)]
+        return [design for own in self.designs_by_block for design in own]
+
+    @cached_property
+    def designs_by_block(self) -> list[list[AuditDesign]]:
+        return [list(self._designs_of(block)) for block in self.blocks]
 
     @cached_property
     def blocks(self) -> list[Block]:

@@ -11,7 +11,7 @@ import pandas as pd
 from scipy.special import xlogy
 
 from inspector.config import Truth
-from inspector.core.arrays import Floats, Ints
+from inspector.core.arrays import Floats, Ints, to_seconds
 from inspector.core.codes import DEFECT
 from inspector.core.finding import Watched
 from inspector.metrics.sampling import IMPOSSIBLE_DEFECT_SHARE
@@ -40,7 +40,7 @@ def unfinished_results(
     by_shift = pd.DataFrame(counts).groupby([weighed[key] for key in ("line", "station", "start")], observed=True).sum()
     for (line, station), shifts in by_shift.groupby(["line", "station"], observed=True):
         starts, watched = shifts.index.get_level_values("start"), Watched(str(line), str(station))
-        second = starts.to_numpy("datetime64[s]").astype(np.int64)
+        second = to_seconds(starts)
         wait = max(_LONGEST_WAIT, truth_for(watched.line).settles_after or _LONGEST_WAIT)
         rejects, passes = np.split(shifts.to_numpy(float).T, 2)
         if (first := _first_unfinished(second, rejects, wait)) is not None:

@@ -45,7 +45,7 @@ class Matrix:
 def confusion(tallies: pd.DataFrame, groups: Groups) -> pd.DataFrame:
     """The figures of each group, a row each, with the matrix as `estimated_tp` and so on, and `sampled_escapes`."""
     count = {name: tallies[name].to_numpy() for name in (*COUNTS, "audited")}
-    weight, reject_weight, pass_weight = weights = unit_weights(tallies, groups)
+    weight, reject_weight, pass_weight, exact = weights = unit_weights(tallies, groups)
     covered, passes = weights.covered, count["units"] - count["rejected"]
 
     def estimate(cell: str, weight: Floats, one_more: Floats, clustering: Floats | float = 1.0) -> Estimate:
@@ -95,7 +95,7 @@ def confusion(tallies: pd.DataFrame, groups: Groups) -> pd.DataFrame:
     ):
         figures |= {f"{name}_low": np.minimum(low, figures[name]), f"{name}_high": np.maximum(high, figures[name])}
     # Passes that had no chance of an audit may hide any number of escapes.
-    figures["is_upper_bound"] = groups.any(tallies["unaudited_part"] & covered) & ~np.isnan(figures["recall"])
+    figures["is_upper_bound"] = groups.any(tallies["unaudited_part"] & covered & ~exact) & ~np.isnan(figures["recall"])
     figures["recall_low"] = figures["recall_low"] * ~figures["is_upper_bound"]
     return pd.DataFrame(figures)
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.special import betaincinv
 
 from inspector.config import Truth
-from inspector.core.arrays import Flags
+from inspector.core.arrays import Flags, Floats
 from inspector.core.codes import DEFECT, GOOD, Bias, Mark
 from inspector.core.finding import Watched
 from inspector.metrics.sorts import swallowed_finds
@@ -18,6 +18,8 @@ from inspector.metrics.sorts import swallowed_finds
 _WINDOW_DAYS = (3, 30)
 # A choice: no working line passes this share of defects. It must be exceeded at 99.9% confidence.
 IMPOSSIBLE_DEFECT_SHARE, _TAIL = 0.25, 0.001
+# A choice: the same for an audit that leans to the cut-off, where half of its checks may well be defects.
+_IMPOSSIBLE_IF_UNEVEN = 2 / 3
 # A choice: even at a recall of 98%, this many catches with no escape happen under 2% of the time.
 _MANY_CATCHES = 200
 # Choices: verdicts were overwritten if this many contradict their score rightly, and hardly any unit says otherwise.
@@ -59,6 +61,7 @@ def biased_audits(weighed: pd.DataFrame, truth_for: Callable[[str], Truth]) -> d
     in_sort = weighed["prompted"] & (weighed["marks"] & Mark.REJECTED_ELSEWHERE == 0)
     counts = weighed[["rejected", "tp", "fp", "fn", "tn", "audited", "audit_escapes"]].assign(
         passes=passes,
+        most_escapes=weighed["audited"] * np.where(weighed["uneven"], _IMPOSSIBLE_IF_UNEVEN, IMPOSSIBLE_DEFECT_SHARE),
         unreviewed=weighed["rejected"] * (weighed["verified"] == 0),
         corrected_catches=weighed["tp"] * against,
         corrected_passes=passes * against * (weighed["truth"] == GOOD),
@@ -67,7 +70,7 @@ def biased_audits(weighed: pd.DataFrame, truth_for: Callable[[str], Truth]) -> d
         sorted=passes * in_sort,
         sorted_escapes=weighed["fn"] * in_sort,
     )
-    keys = [weighed[key] for key in ("line", "station", "day", "start", "shift")]
+    keys = [weighed[key] for key in ("line", "station", "day", "start", "shift", "uneven")]
     found = {}
     for (line, station), shifts in (
         counts.groupby(keys, observed=True).sum().groupby(["line", "station"], observed=True)
@@ -106,7 +109,7 @@ def _doubts(shifts: pd.DataFrame, daily: pd.DataFrame, truth: Truth) -> dict[Bia
     }
 
 
-def _windows(daily: pd.DataFrame, *counts: pd.Series) -> Iterator[tuple[NDArray[np.intp], NDArray[np.int64]]]:
+def _windows(daily: pd.DataFrame, *counts: pd.Series) -> Iterator[tuple[NDArray[np.intp], Floats]]:
     """For each length of window: the first day of the window that ends on each day, and the sums of `counts` in it."""
     days = daily.index.to_numpy().astype("datetime64[D]").astype(np.int64)
     running = np.pad(np.cumsum(counts, axis=1), ((0, 0), (1, 0)))
@@ -116,11 +119,17 @@ def _windows(daily: pd.DataFrame, *counts: pd.Series) -> Iterator[tuple[NDArray[
 
 
 def _mostly_defects(daily: pd.DataFrame) -> Flags:
-    counts = [daily["audited"], daily["audit_escapes"], daily["passes"], daily["fn"] + daily["tn"]]
+    counts = [
+        daily["audited"],
+        daily["audit_escapes"],
+        daily["most_escapes"],
+        daily["passes"],
+        daily["fn"] + daily["tn"],
+    ]
     biased = np.zeros(len(daily), bool)
-    for firsts, (audited, escapes, passes, verified) in _windows(daily, *counts):
-        for last in np.flatnonzero((escapes > IMPOSSIBLE_DEFECT_SHARE * audited) & (verified < passes / 2)):
-            if betaincinv(escapes[last], audited[last] - escapes[last] + 1, _TAIL) > IMPOSSIBLE_DEFECT_SHARE:
+    for firsts, (audited, escapes, most, passes, verified) in _windows(daily, *counts):
+        for last in np.flatnonzero((escapes > most) & (verified < passes / 2) & (audited > 0)):
+            if betaincinv(escapes[last], audited[last] - escapes[last] + 1, _TAIL) > most[last] / audited[last]:
                 biased[firsts[last] : last + 1] = True
     return biased
 

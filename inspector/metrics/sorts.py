@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import bdtrc
 
-from inspector.core.arrays import Flags
+from inspector.core.arrays import Flags, Floats
+from inspector.metrics.groups import Groups
 
 # All are judgements. The days over which to look, since finds may be many or rare.
 _WINDOW_DAYS = (14, 30, 120)
@@ -22,14 +23,22 @@ _MATTERS = 0.25
 def swallowed_finds(shifts: pd.DataFrame) -> Flags:
     """Which of one line's checked shifts, in order of time, lie in a stretch with such sorts.
 
-    The columns are `day`, `shift`, `passes`, `audited`, `audit_escapes`, and for whole lots, `sorted` and
+    The columns are `day`, `shift`, `uneven`, `passes`, `audited`, `audit_escapes`, and for whole lots, `sorted` and
     `sorted_escapes`.
     """
     names = ("passes", "audited", "audit_escapes", "sorted", "sorted_escapes")
     passes, audited, finds, in_lots, lot_escapes = (shifts[name].to_numpy(np.int64) for name in names)
     share = pd.Series(audited / np.maximum(passes - in_lots, 1))
-    light = share.groupby(shifts["shift"].to_numpy()).transform("quantile", _LIGHTLY).to_numpy().clip(1e-9, 1)
-    whole_shift = (share > _EXTRA * light).to_numpy() & (bdtrc(audited - 1, passes - in_lots, light) < _BY_CHANCE)
+    # A guided audit also checks more and finds more, so its shifts are compared with each other.
+    name = Groups.by(shifts, ("shift", "uneven")).of_row
+
+    def harder_than(usual: Floats) -> Flags:
+        return (share.to_numpy() > _EXTRA * usual) & (bdtrc(audited - 1, passes - in_lots, usual) < _BY_CHANCE)
+
+    # The lightest shifts are so partly by chance, so the usual share is that of all which are not plainly above them.
+    lightest = share.groupby(name).transform("quantile", _LIGHTLY).to_numpy().clip(1e-9, 1)
+    light = share.mask(harder_than(lightest)).groupby(name).transform("mean").to_numpy().clip(1e-9, 1)
+    whole_shift = harder_than(light)
     is_sort, flagged = whole_shift | (in_lots > 0), np.zeros(len(shifts), bool)
     if is_sort.sum() < _FEW_SORTS:
         return flagged

@@ -24,13 +24,15 @@ SEEN = ("rejected", "verified", "tp", "fp", "fn", "tn", "audited", "audit_escape
 
 
 class UnitWeights(NamedTuple):
-    """For each tally, within its group. The last two are NaN where that side has units and no usable truth."""
+    """For each tally, within its group. The two weights of a side are NaN where that side has units and no usable truth."""
 
     # Of each of its units in rates and curves. One outside the sample, or an ignored defect, weighs nothing.
     unit: Floats
     # What a checked reject, and an audited pass, weighs there.
     of_reject: Floats
     of_pass: Floats
+    # Whether all the passes of its group were checked.
+    exact: Flags
 
     @property
     def covered(self) -> Flags:
@@ -153,7 +155,7 @@ def unit_weights(tallies: pd.DataFrame, groups: Groups) -> UnitWeights:
     of_passes = np.where(tallies["prompted"], 1, of_pass * (exact | (tallies["audited"].to_numpy() > 0)))
     weight = np.where(rejected, of_reject * checked, of_passes)
     counted = ~np.isnan(of_pass + of_reject) & ~tallies["ignored"].to_numpy()
-    return UnitWeights(np.where(counted, weight, 0), of_reject, of_pass)
+    return UnitWeights(np.where(counted, weight, 0), of_reject, of_pass, exact)
 
 
 def next_weights(tallies: pd.DataFrame, groups: Groups, counted: Flags, *weights: Floats) -> list[Floats]:

@@ -21,6 +21,7 @@ _MISSING = {
     "audits": ("no audit of passes", "Audit some of those passes"),
     "reviews": ("no review of rejects", "Review those rejects"),
 }
+_PARTLY_MISSING = "no audit that covers all its passes", "Audit a random share of all passes"
 _WHY_WITHHELD = {
     Bias.OVERWRITTEN: "the verdicts of checked units seem to have been overwritten with their truth",
     Bias.SORTS: "finds seem to set off sorts, which cannot be told from the audit. Mark them with `truth_source`",
@@ -89,8 +90,12 @@ def missing_truth(line: LineView) -> str:
     if line.stations or not (gaps := line.facts.gaps):
         return ""
     if line.state is LineState.AWAITING_TRUTH:
-        return f"{_MISSING[gaps[0].check][0]} for {formats.count(gaps[0].days, 'working day')}"
+        return f"{_missing(gaps[0])[0]} for {formats.count(gaps[0].days, 'working day')}"
     return f"{_parts(gaps)} {'is' if len(gaps) == 1 else 'are'} unmeasured" * (line.state is LineState.UNMEASURED)
+
+
+def _missing(gap: TruthGap) -> tuple[str, str]:
+    return _PARTLY_MISSING if gap.partly else _MISSING[gap.check]
 
 
 def _parts(gaps: Sequence[TruthGap]) -> str:
@@ -102,7 +107,7 @@ def _parts(gaps: Sequence[TruthGap]) -> str:
 
 def _why_overdue(gaps: Sequence[TruthGap], who: str) -> str:
     gap = min(gaps, key=lambda one: one.days)
-    missing, advice = _MISSING[gap.check]
+    missing, advice = _missing(gap)
     span = f"for {formats.count(gap.days, 'working day')}, from {formats.long_day(gap.since)}"
     if not gap.key:
         return (

@@ -22,7 +22,7 @@ def coverage_notes(total: Figures, scored: bool, blind: Sequence[BlindPart]) -> 
     ]
     if 0 < total.coverage < 1:
         notes.append(f"Recall covers {percent(total.coverage)} of passes. The other shifts await truth.")
-    if blind:
+    if blind and total.recall_low == 0:
         notes.append(upper_bound(blind))
     if total.unscored and scored:
         notes.append(figure_words.unscored(total.unscored, figure_words.unit_word(total)))

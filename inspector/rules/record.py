@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from inspector.core.arrays import Flags, Floats, Ints
+from inspector.core.arrays import Flags, Floats, Ints, to_seconds
 from inspector.core.evidence import Evidence, NamedShift
 from inspector.core.finding import Finding, Watched
 
@@ -116,10 +116,6 @@ class Record(Timeline):
 def _factor(column: pd.Series) -> Factor:
     codes, values = pd.factorize(column, use_na_sentinel=False)
     return Factor(codes, [str(value) for value in values])
-
-
-def to_seconds(times: pd.Series) -> Ints:
-    return np.asarray(times.to_numpy("datetime64[s]")).astype(np.int64)
 
 
 def sum_by(group: Ints, values: Floats | Flags, groups: int = 0) -> Floats:

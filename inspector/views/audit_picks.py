@@ -136,7 +136,7 @@ def pick(snapshot: Snapshot, fresh: FreshRows, passes: int) -> Picks:
         picked.append(listed[drawn & named])
         seen, unnamed = seen + len(units), unnamed + int((~named).sum())
         ends += [units["time"].min(), units["time"].max()]
-    purged = max(0, _stored_passes(snapshot, part) - seen)
+    purged = max(0, _stored_passes(snapshot, part, wanted) - seen)
     if not picked:
         raise ConfigError(_why_none(part, purged))
     table = pd.concat(picked).sort_values(["line", "station", "time", "unit"], ignore_index=True)
@@ -149,8 +149,10 @@ def _merged(stored: list[Output], fresh: list[Output]) -> list[Output]:
     return [fullest[key] for key in sorted(fullest)]
 
 
-def _stored_passes(snapshot: Snapshot, part: Slice) -> int:
+def _stored_passes(snapshot: Snapshot, part: Slice, wanted: dict[str, set[Shift]]) -> int:
     tallies = snapshot.select(part).tallies if _names_units(part) else part.of(snapshot.shifts)
+    if not _names_units(part) and (starts := [shift.start for own in wanted.values() for shift in own]):
+        tallies = tallies[tallies["start"].isin(starts)]
     return int(tallies["units"].sum() - tallies["rejected"].sum())
 
 
@@ -160,7 +162,7 @@ def _why_none(part: Slice, purged: int) -> str:
         return f"The source does not hold {which}, and the history keeps no serials of passes. Pick before a purge."
     if _names_units(part):
         return "There are no passes in this slice. Check the batch and the days."
-    return "There are no passes of a shift that has ended. For one that is still running, name its day with --from."
+    return "The latest whole shift has no passes. For one that is still running, name its day with --from."
 
 
 def _passes(snapshot: Snapshot, fresh: FreshRows) -> Iterator[tuple[date, Watched, pd.DataFrame]]:

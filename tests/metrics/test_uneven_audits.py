@@ -24,12 +24,13 @@ def true_recall(rows):
     return rows["verdict"][rows["actual"] == 1].mean()
 
 
-@pytest.mark.parametrize("audit", audits.AUDITS)
-def test_recall_is_near_the_truth_and_its_interval_holds_it(audit):
-    rng = np.random.default_rng(1)
+@pytest.mark.parametrize(("seed", "audit"), list(enumerate(audits.AUDITS)))
+def test_recall_is_near_the_truth_and_its_interval_mostly_holds_it(seed, audit):
+    rng = np.random.default_rng(seed)
     months = pd.DataFrame(audits.month(rng, audit, days=15, units=3_000, defect_rate=0.03) for _ in range(4))
     assert set(months["status"]) == {"measured"}
-    assert months["true"].between(months["recall_low"], months["recall_high"]).all()
+    # One interval in twenty may miss. benchmarks/audits.py measures that share.
+    assert months["true"].between(months["recall_low"], months["recall_high"]).sum() >= 3
     assert months["recall"].mean() == pytest.approx(months["true"].mean(), abs=0.04)
 
 
@@ -95,13 +96,44 @@ def test_unmarked_sorts_that_finds_set_off_withhold_recall_and_marked_ones_do_no
     table = audits.audited(rng, rows, drawn | rows["batch"].isin(rows["batch"][finds]))
     assert figures(table)["status"].item() == "withheld"
     marked = figures(table.assign(truth_source=np.where(drawn, "audit", "sort")), truth={"audit": ["audit"]}).iloc[0]
-    assert marked["recall_low"] < true_recall(rows) < marked["recall_high"]
+    assert marked["recall"] == pytest.approx(
+        figures(table.assign(truth=table["truth"].where(drawn | (rows["verdict"] == 1))))["recall"].item()
+    )
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_start_of_a_guided_audit_is_not_taken_for_sorts(seed):
+    rng, rows = made(seed, days=30, units=2_000, defect_rate=0.025)
+    table = audits.audited(rng, rows, np.where(rows["shift_number"] < 60, 0.005, audits.guided(rows, 0.015)))
+    assert "withheld" not in set(figures(table, ["day"])["status"])
+
+
+def test_a_deep_fall_under_a_guided_audit_is_not_taken_for_finds():
+    rng, rows = made(defect_rate=0.1, recall=0.5)
+    ours = figures(audits.audited(rng, rows, audits.guided(rows, 0.02))).iloc[0]
+    assert ours["recall"] == pytest.approx(true_recall(rows), abs=0.05)
+
+
+def test_a_lot_that_was_checked_in_full_is_no_upper_bound():
+    rng, rows = made()
+    table = audits.audited(rng, rows, np.where(rows["batch"] == 7, 1, 0.3 * (rows["rank"] < 0.1)))
+    assert figures(table, ["batch"]).set_index("batch")["status"][["7", "8"]].tolist() == ["measured", "upper bound"]
+
+
+def test_the_stored_table_follows_strata_that_are_learnt_anew(plant):
+    rows = scored(days=9, units=1_000, defect_rate=0.03)
+    checked = np.random.default_rng(1).random(len(rows)) < 0.03 + 0.6 * rows["score"] ** 12
+    rows["truth"] = rows["truth"].mask(checked, rows["actual"])
+    for days in range(3, 10, 2):
+        plant.load(rows[rows["time"] < START + pd.Timedelta(days=days)]).run()
+        stored = plant.sql("SELECT recall FROM shift_metrics ORDER BY starts_at", "sqlite:///history.db")
+        assert [recall for (recall,) in stored] == pytest.approx([one["recall"] for one in plant.metrics()])
 
 
 def test_where_only_defects_get_a_label_an_unlabelled_reject_is_a_false_call():
     _, rows = made(recall=0.7)
     table = rows[["time", "verdict"]].assign(truth=rows["actual"].where(rows["actual"] == 1))
-    ours = figures(table, truth={"unverified_passes": "good"}).iloc[0]
+    ours = figures(table, truth={"unverified_passes": "good", "settles_after": "1d"}).iloc[0]
     precision = rows["actual"][rows["verdict"] == 1].mean()
     assert ours[["recall", "precision"]].tolist() == pytest.approx([true_recall(rows), precision])
 

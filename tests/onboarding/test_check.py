@@ -100,8 +100,8 @@ def test_an_unfair_audit_is_found_at_its_own_station(plant):
     rows = two_stations()
     rows["truth"] = rows["truth"].where((rows["station"] == "XRAY") | (rows["score"] > 0.3))
     said = checked(plant.load(rows, source=SHADOW), 1)
-    assert "station VISION: its audited passes score more like defects" in said
-    assert "station XRAY: its" not in said
+    assert "the audit took none of the passes on Line L1 station VISION that score under" in said
+    assert "station XRAY that" not in said
 
 
 @pytest.mark.parametrize("threshold", [None, 0.5])

@@ -43,6 +43,11 @@ UNMEASURED = {
     "a new model": (lambda rows: (rows.model == "v2") & rows.passed, "has had no audit of passes for 4 working days"),
     "a rotating crew": (lambda rows: (rows.crew == "c0") & rows.passed, "Crew c0 is unmeasured"),
     "all passes": (lambda rows: rows.passed & (rows.day >= 20), "Its evidence is stale"),
+    "low scores, lately": (
+        lambda rows: (rows.score < 0.35) & (rows.day >= 18),
+        "no audit that covers all its passes for 6 working days",
+    ),
+    "low scores": (lambda rows: rows.score < 0.35, "the audit took none of the passes that score under 0.3"),
     "all rejects": (lambda rows: ~rows.passed & (rows.day >= 20), "this line has had no review of rejects"),
 }
 
@@ -59,7 +64,7 @@ def test_a_part_without_truth_is_named_and_the_line_is_not_fine(line, case):
 
 
 FINE = {
-    "a thin audit": lambda rows: rows.passed & (np.random.default_rng(0).random(len(rows)) > 0.06),
+    "a thin audit": lambda rows: rows.passed & (np.random.default_rng(1).random(len(rows)) > 0.06),
     "results take three days": lambda rows: rows.day >= DAYS - 3,
     "a weekly audit whose results take three days": lambda rows: rows.passed & ((rows.day % 7 != 0) | (rows.day > 20)),
     "no audit at weekends": lambda rows: rows.passed & (rows.day % 7).isin([1, 2]),
