@@ -24,7 +24,7 @@ SEEN = ("rejected", "verified", "tp", "fp", "fn", "tn", "audited", "audit_escape
 
 
 class UnitWeights(NamedTuple):
-    """For each tally, within its group. The two weights of a side are NaN where that side has units and no usable truth."""
+    """For each tally, within its group. The weight of a side is NaN where it has units and no usable truth."""
 
     # Of each of its units in rates and curves. One outside the sample, or an ignored defect, weighs nothing.
     unit: Floats
