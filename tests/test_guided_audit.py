@@ -56,6 +56,14 @@ def test_a_score_that_runs_the_other_way_gets_the_same_audit(line, plant):
     assert np.mean(np.isclose(shares_by(ours, scores), shares_by(theirs, 1 - scores))) > 0.99
 
 
+def test_a_plan_gives_its_edges_as_confidences_where_the_score_is_one(plant):
+    chance = ROWS["score"] ** 7.25
+    plant.load(ROWS.assign(score=chance.where(ROWS["verdict"] == "NG", 1 - chance)), source={"score_is": "confidence"})
+    plant.run()
+    plan = inspector.audit_plan(plant.config_path, 40)
+    assert f"end at a confidence of {100 - 100 * plan['score_from'][0]:.4g}%, " in plan.attrs["notes"][0]
+
+
 def test_with_no_scores_the_plan_is_even(plant):
     plant.load(ROWS.drop(columns="score")).run()
     assert [band["share"] for band in plant.listed("audit", "--passes", 40)] == [pytest.approx(0.02, rel=0.05)]

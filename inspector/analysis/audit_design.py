@@ -12,7 +12,7 @@ from inspector.core.arrays import Flags, Floats, Ints, to_seconds
 from inspector.core.finding import Watched
 from inspector.metrics.groups import Groups
 from inspector.metrics.lots import Lot, LotChecks, learn_lot_checks
-from inspector.metrics.strata import NO_SCORE, Stratum, learn_strata
+from inspector.metrics.strata import MISSED_CHECKS, NO_SCORE, CellWeights, Stratum, cell_weights, learn_strata
 from inspector.metrics.weights import STATION_SHIFT
 
 # Judgements. A block must hold enough audits to show a lean, and is read again whenever one of its days changes.
@@ -34,6 +34,9 @@ class AuditDesign:
     seconds: tuple[int, ...] = ()
     made: tuple[tuple[int, ...], ...] = ()
     audited: tuple[tuple[int, ...], ...] = ()
+
+    def cells(self, newest: int) -> CellWeights:
+        return cell_weights(np.array(self.seconds), np.array(self.made, float), np.array(self.audited, float), newest)
 
     @property
     def edges(self) -> Floats:
@@ -77,15 +80,21 @@ def learn_designs(block: SliceTallies, labels: list[str]) -> BlockDesigns:
     tallies = block.tallies
     partial = (tallies["pass_weight"] > 1) & ~tallies["fully_checked"] & ~tallies["prompted"]
     tallies, designs, pools = tallies[partial].assign(second=seconds_of(tallies[partial])), {}, []
+    keys = [key for key in (*labels, HEAVY_LOT) if not _is_given_by_the_check(block.tallies, key)]
     for (line, station), own in tallies.groupby(["line", "station"], observed=True):
         watched, lots = Watched(str(line), str(station)), learn_lot_checks(_by_lot(own))
+        by_lot = own["second"].isin(lots.weights).to_numpy()
+        if (skipped := _never_drawn(own, by_lot, keys)).any():
+            lots = learn_lot_checks(_by_lot(own[~skipped]))
+            by_lot = own["second"].isin(lots.weights).to_numpy()
         designs[watched] = AuditDesign(watched, lots)
-        pooled = (own["rejected"] == 0) & ~own["second"].isin(lots.weights) & ~in_lots(own, lots.sorted)
+        # Lots that chance left out say nothing of the strata within those that were drawn.
+        drawn = own.groupby(["second", "batch"], observed=True)["audited"].transform("max").to_numpy() > 0
+        pooled = (own["rejected"] == 0) & (drawn | skipped | ~by_lot) & ~in_lots(own, lots.sorted)
         heavy = pd.Categorical.from_codes(in_lots(own, lots.heavy).astype(np.int8), pd.Index(["", "yes"]))
         pools.append(own.assign(**{HEAVY_LOT: heavy})[pooled])
     if pools:
         passes = replace(block, tallies=pd.concat(pools))
-        keys = [key for key in (*labels, HEAVY_LOT) if not _is_given_by_the_check(block.tallies, key)]
         for design in _with_strata(passes, designs, keys):
             designs[design.watched] = design
     for watched, design in designs.items():
@@ -105,6 +114,18 @@ def _by_lot(tallies: pd.DataFrame) -> pd.DataFrame:
     table = lots.shared(tallies[["second", "batch"]])
     table = table.assign(**{name: lots.sum(values).astype(np.int64) for name, values in counts.items()})
     return table.assign(caught=lots.sum(np.nan_to_num(tallies["tp"] * tallies["reject_weight"])))
+
+
+def _never_drawn(tallies: pd.DataFrame, by_lot: Flags, keys: list[str]) -> Flags:
+    """Which tallies of shifts that are audited by the lot have a value, such as a product, that no such audit took."""
+    found = np.zeros(len(tallies), bool)
+    if by_lot.any():
+        shifts, units = Groups.by(tallies, ("second",)), tallies["units"].to_numpy() * by_lot
+        lots = tallies["batch"].where(tallies["audited"] > 0).groupby(tallies["second"]).transform("nunique")
+        due = units * lots.to_numpy() / shifts.spread(shifts.sum(tallies["units"]))
+        for values in (Groups.by(tallies, (key,)) for key in keys if key in tallies):
+            found |= values.spread((values.sum(due) >= MISSED_CHECKS) & ~values.any(tallies["audited"] * by_lot))
+    return found & by_lot
 
 
 def _is_given_by_the_check(tallies: pd.DataFrame, key: str) -> bool:

@@ -9,7 +9,6 @@ from inspector.analysis.audit_design import HEAVY_LOT, AuditDesign, in_lots, sec
 from inspector.analysis.slice_tallies import SliceTallies
 from inspector.core.arrays import Flags, Ints
 from inspector.core.codes import UNVERIFIED
-from inspector.metrics.strata import cell_weights
 
 
 def _rows_of(designs: Sequence[AuditDesign], tallies: pd.DataFrame) -> Iterator[tuple[AuditDesign, Ints]]:
@@ -58,20 +57,20 @@ def cut_at_edges(loaded: SliceTallies, designs: Sequence[AuditDesign]) -> pd.Dat
     return pd.concat([tallies[~to_cut], cut]).sort_index(kind="stable").reset_index(drop=True)
 
 
-def weigh_by_designs(weighed: pd.DataFrame, designs: Sequence[AuditDesign]) -> pd.DataFrame:
+def weigh_by_designs(weighed: pd.DataFrame, designs: Sequence[AuditDesign], newest: int) -> pd.DataFrame:
     """Evenly weighed tallies, with the `pass_weight` of their lots or strata, and the facts that go with that.
 
     A tally that is not cut takes the weight of the thinnest stratum that it may lie in.
     """
-    weight, clustering = weighed["pass_weight"].to_numpy().copy(), np.ones(len(weighed))
-    uneven, blind, awaited = np.zeros((3, len(weighed)), bool)
+    weight, (of_lots, scale, clustering) = weighed["pass_weight"].to_numpy().copy(), np.ones((3, len(weighed)))
+    uneven, blind, in_blind_shift, awaited = np.zeros((4, len(weighed)), bool)
     second = seconds_of(weighed)
     score = weighed["score"].to_numpy() if "score" in weighed else np.full(len(weighed), np.nan)
     labels = {key: np.asarray(weighed[key]) for key in set().union(*(one.keys for one in designs)) - {HEAVY_LOT}}
     for design, rows in _rows_of(designs, weighed):
-        by_lot = rows[np.isin(second[rows], list(design.lots.weights))]
-        weight[by_lot] = [design.lots.weights[start] for start in second[by_lot].tolist()]
-        clustering[by_lot] = design.lots.clustering
+        if len(by_lot := rows[np.isin(second[rows], list(design.lots.weights))]):
+            of_lots[by_lot], weight[by_lot] = np.transpose([design.lots.weights[at] for at in second[by_lot].tolist()])
+            scale[by_lot], clustering[by_lot] = design.lots.scale, design.lots.clustering
         if not len(rows := rows[np.isin(second[rows], design.seconds)]):
             continue
         own = {"second": second[rows]} | {key: labels[key][rows] for key in design.keys - {HEAVY_LOT}}
@@ -79,11 +78,12 @@ def weigh_by_designs(weighed: pd.DataFrame, designs: Sequence[AuditDesign]) -> p
             own[HEAVY_LOT] = np.where(in_lots(weighed[["start", "batch"]].take(rows), design.lots.heavy), "yes", "")
         uncut, shift = np.isnan(score[rows]), np.searchsorted(design.seconds, own["second"])
         inside = np.array([one.covers(own) & (uncut | one.spans(score[rows])) for one in design.strata]).T
-        cells = cell_weights(np.array(design.seconds), np.array(design.made, float), np.array(design.audited, float))
+        cells = design.cells(newest)
         weight[rows] = (cells.weights[shift] * inside).max(axis=1).clip(1)
         uneven[rows] = ((cells.weights > 0).sum(axis=1) > 1)[shift]
         # Rejects too, since a defect like them may have escaped there.
         blind[rows] = (cells.no_chance[shift] & inside).any(axis=1)
-        awaited[rows] = cells.awaited[shift]
-    facts = {"uneven": uneven, "unaudited_part": blind, "part_awaited": awaited}
-    return weighed.assign(pass_weight=weight, clustering=clustering, **facts)
+        in_blind_shift[rows], awaited[rows] = cells.no_chance.any(axis=1)[shift], cells.awaited[shift]
+    facts = {"uneven": uneven, "unaudited_part": blind, "in_blind_shift": in_blind_shift, "part_awaited": awaited}
+    weight = (weight * of_lots * scale).clip(1)
+    return weighed.assign(pass_weight=weight, lot_scale=scale, clustering=clustering, **facts)

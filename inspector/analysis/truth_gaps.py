@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import date, datetime, timedelta
-from math import ceil, log
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ from inspector.analysis.truth_delay import has_truth
 from inspector.core.arrays import Flags
 from inspector.core.evidence import TruthCheck
 from inspector.metrics.groups import Groups
+from inspector.metrics.strata import MISSED_CHECKS
 
 # Every number here is a judgement unless it says otherwise.
 # A shift, model or product that has not run for this long no longer speaks for the line.
@@ -20,8 +21,6 @@ RECENT = timedelta(days=7)
 _HABIT_MEMORY = timedelta(days=90)
 # An audit may come this much later than usual, and one day may always be skipped.
 _LEEWAY = 1.5
-# Derived: where this many checks are to be expected, chance gives none once in 10,000 times.
-_MISSED_CHECKS = -log(1e-4)
 
 
 class TruthGap(NamedTuple):
@@ -75,7 +74,7 @@ class _Rule(NamedTuple):
         waiting = day > parts.spread(last_known)
         overdue = waiting & (rows["end"] <= self.due).to_numpy()
         # A small part of a thin audit often goes without by chance.
-        missed = self.share * parts.sum(overdue * (rows["units"] - rows["rejected"])) >= _MISSED_CHECKS
+        missed = self.share * parts.sum(overdue * (rows["units"] - rows["rejected"])) >= MISSED_CHECKS
         for part in np.flatnonzero(missed & (last_worked > day.max(initial=0) - RECENT.days)):
             own = parts.of_row == part
             usual = max(self.usual_gap, _usual_gap(np.isin(np.unique(day[own]), day[own & known])))

@@ -70,6 +70,11 @@ class Weighing:
     def designs_by_block(self) -> list[list[AuditDesign]]:
         return [list(self._designs_of(block)) for block in self.blocks]
 
+    @property
+    def newest(self) -> int:
+        """The second of the newest unit."""
+        return self.days[max(self.days)].count.last // 1_000_000
+
     @cached_property
     def blocks(self) -> list[Block]:
         config = self.config
@@ -117,7 +122,7 @@ class Weighing:
             in_sorted_lot=in_sorted_lots(tallies, designs) if designs else False,
             only_defects_labelled=of_watched(tallies, self._only_defects),
         )
-        return weigh_by_designs(even, designs) if designs else even
+        return weigh_by_designs(even, designs, self.newest) if designs else even
 
     def _loaded(
         self, first: date | None, last: date | None, labels: Collection[str], line: str | None = None

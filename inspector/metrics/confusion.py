@@ -1,6 +1,6 @@
 """The confusion matrix of each group, weighted for partial truth, and every figure that follows from it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -61,6 +61,11 @@ def confusion(tallies: pd.DataFrame, groups: Groups) -> pd.DataFrame:
     unseen_passes = groups.any(in_view * (passes - count["fn"] - count["tn"])) & (fn.total + tn.total == 0)
     unseen_rejects = groups.any(in_view * count["rejected"]) & (tp.total + fp.total == 0)
     defined = np.where(groups.any(covered) & ~unseen_passes & ~unseen_rejects, 1, np.nan)
+
+    # In a shift with a blind part, unchecked passes weigh as good ones, but for the escapes that the audit infers.
+    inferred = groups.sum(count["fn"] * (weight - 1).clip(0) * tallies["in_blind_shift"].to_numpy())
+    unchecked = groups.sum((passes - tallies["verified"].to_numpy() * (passes > 0)) * weight * (count["tn"] == 0))
+    tn = replace(tn, total=tn.total + (unchecked - inferred).clip(0), squares=tn.squares + unchecked)
 
     # Escapes found outside the audit are a floor on the estimate. Adding them would count them twice.
     known = groups.sum(covered * count["fn"])

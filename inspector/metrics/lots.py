@@ -28,9 +28,12 @@ class LotChecks:
     # Beside an audit of single passes: the lots that were checked in full, and others that were checked harder.
     sorted: tuple[Lot, ...] = ()
     heavy: tuple[Lot, ...] = ()
-    # Where the audit takes whole lots: what an audited pass weighs, by the start of its shift.
-    weights: dict[int, float] = field(default_factory=dict)
-    # The variance of those lots' escapes, over what it would be if they came one by one.
+    # Where the audit takes lots, by the start of each shift: the lots that a drawn one stands for, and the passes in
+    # it that an audited one does.
+    weights: dict[int, tuple[float, float]] = field(default_factory=dict)
+    # The factor on the weight of an escape that makes those lots stand for the catches really made.
+    scale: float = 1.0
+    # The variance of their escapes, over what it would be if they came one by one.
     clustering: float = 1.0
 
 
@@ -55,14 +58,14 @@ def learn_lot_checks(lots: pd.DataFrame) -> LotChecks:
     def named(which: Flags) -> tuple[Lot, ...]:
         return tuple(zip(lots["second"][which].tolist(), lots["batch"][which].tolist(), strict=True))
 
-    sample = _weigh_sample(lots[by_lot]) if by_lot.any() else ({}, 1.0)
+    sample = _weigh_sample(lots[by_lot]) if by_lot.any() else ({}, 1.0, 1.0)
     return LotChecks(named(heavy & whole & ~by_lot), named(heavy & ~whole & ~by_lot), *sample)
 
 
-def _weigh_sample(lots: pd.DataFrame) -> tuple[dict[int, float], float]:
-    """The weights and the clustering.
+def _weigh_sample(lots: pd.DataFrame) -> tuple[dict[int, tuple[float, float]], float, float]:
+    """The weights, the scale and the clustering.
 
-    Lots are weighed by their units, since a bad lot has few passes. All weights are then scaled so that the audited
+    Lots are weighed by their units, since a bad lot has few passes. Escapes are then scaled so that the audited
     lots stand for the catches that were really made (a ratio estimator), which also undoes a liking for bad lots.
     """
     shifts, drawn = Groups.by(lots, ("second",)), lots["audited"].to_numpy() > 0
@@ -72,11 +75,13 @@ def _weigh_sample(lots: pd.DataFrame) -> tuple[dict[int, float], float]:
 
     of_lots = ratio(shifts.sum(lots["units"]), in_drawn("units"))
     # One catch more on each side keeps the ratio of small counts unbiased.
-    of_lots *= (lots["caught"].sum() + of_lots.mean()) / (of_lots @ in_drawn("caught") + of_lots.mean())
+    scale = (lots["caught"].sum() + of_lots.mean()) / (of_lots @ in_drawn("caught") + of_lots.mean())
     within = ratio(in_drawn("passes"), in_drawn("audited"))
-    weights = dict(zip(np.unique(lots["second"]).tolist(), (of_lots * within).clip(1).tolist(), strict=True))
+    weights = dict(
+        zip(np.unique(lots["second"]).tolist(), zip(of_lots.tolist(), within.tolist(), strict=True), strict=True)
+    )
 
     escapes = lots["escapes"].to_numpy()[drawn]
     caught = (lots["caught"].to_numpy() / shifts.spread(within))[drawn]
     unexplained = escapes - caught * escapes.sum() / max(caught.sum(), 1e-9)
-    return weights, max(1.0, float(unexplained @ unexplained / max(escapes.sum(), 1)))
+    return weights, float(scale), max(1.0, float(unexplained @ unexplained / max(escapes.sum(), 1)))

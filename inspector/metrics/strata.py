@@ -21,6 +21,8 @@ _PLAIN = 20.0
 _PLAIN_IN_A_RUN = 12.0
 # Scores may be split at these ranks, as shares of a model's passes from the cut-off down. Audits lean most at the top.
 _RANKS = np.geomspace(2e-4, 1, 64)[:-1]
+# Derived: where this many checks are to be expected, chance gives none once in 10,000 times.
+MISSED_CHECKS = -float(np.log(1e-4))
 # A judgement: results may take a week, in seconds.
 _BRIEF = 7 * 86_400
 # A pass with no score lies below every edge, in a bin of its own.
@@ -60,7 +62,7 @@ class CellWeights(NamedTuple):
     # For each shift (rows) and stratum (columns): what an audited pass weighs, and whether none had a chance.
     weights: Floats
     no_chance: Flags
-    # For each shift: whether a part went without audits so briefly that its results may merely not be in.
+    # For each shift: whether a part went without audits so lately that its results may merely not be in.
     awaited: Flags
 
 
@@ -155,8 +157,10 @@ def _g(made: Floats, audited: Floats, due: Floats) -> Floats:
     return total
 
 
-def cell_weights(seconds: Ints, made: Floats, audited: Floats) -> CellWeights:
+def cell_weights(seconds: Ints, made: Floats, audited: Floats, newest: int) -> CellWeights:
     """Given the starts of the shifts, and the passes and audits of each shift (rows) and stratum (columns).
+
+    `newest` is the second of the history's newest unit.
 
     A cell with no audit borrows from its stratum, whose other cells then weigh more. Its own weight is what one audited
     pass there would have stood for, which only widens intervals.
@@ -166,10 +170,7 @@ def cell_weights(seconds: Ints, made: Floats, audited: Floats) -> CellWeights:
     usual = made.sum(axis=0) / np.maximum(audited.sum(axis=0), 1)
     weights = np.where(seen, made / np.maximum(audited, 1) * borrowing, usual)
     no_chance = (made > 0) & ~seen.any(axis=0)
-    first, last = (
-        end(np.where(no_chance, seconds[:, None], far), axis=0) for end, far in ((np.min, 2**62), (np.max, 0))
-    )
-    brief = (last - first < _BRIEF) & (2 * no_chance.sum(axis=0) < len(seconds))
+    lately = ~no_chance[seconds <= newest - _BRIEF].any(axis=0) & (2 * no_chance.sum(axis=0) < len(seconds))
     return CellWeights(
-        weights * (made > 0), no_chance, (no_chance & brief).any(axis=1) & ~(no_chance & ~brief).any(axis=1)
+        weights * (made > 0), no_chance, (no_chance & lately).any(axis=1) & ~(no_chance & ~lately).any(axis=1)
     )

@@ -111,6 +111,8 @@ def weigh(
         provisional=provisional,
         # What only the design of an uneven audit can change.
         clustering=1.0,
+        lot_scale=1.0,
+        in_blind_shift=False,
         uneven=False,
         unaudited_part=False,
         part_awaited=False,
@@ -153,6 +155,10 @@ def unit_weights(tallies: pd.DataFrame, groups: Groups) -> UnitWeights:
     exact_rejects = exact & groups.spread(groups.any(tallies["tn"]) & ~groups.any(rejected & ~checked))
     of_reject = np.where(exact_rejects & (of_reject > 1), 1, of_reject)
     of_passes = np.where(tallies["prompted"], 1, of_pass * (exact | (tallies["audited"].to_numpy() > 0)))
+    # Good passes need no scaling to the catches. Where some had no chance of an audit, all are taken as they look.
+    no_defect = tallies["truth"].to_numpy() != DEFECT
+    of_passes = np.where(no_defect & (of_passes > 1), of_passes / tallies["lot_scale"], of_passes)
+    of_passes = np.where(no_defect & tallies["in_blind_shift"], 1, of_passes)
     weight = np.where(rejected, of_reject * checked, of_passes)
     counted = ~np.isnan(of_pass + of_reject) & ~tallies["ignored"].to_numpy()
     return UnitWeights(np.where(counted, weight, 0), of_reject, of_pass, exact)

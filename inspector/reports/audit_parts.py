@@ -28,7 +28,7 @@ def _passes(part: BlindPart, with_place: bool) -> str:
         f"of any {key} but {formats.listed([formats.name(value) for value in values])}"
         for key, values in part.without.items()
     ]
-    words += ["outside the audited lots"] * part.other_lots
+    words += ["outside the sorted lots"] * part.other_lots
     if part.unscored:
         words.append("with no score")
     elif not (isnan(part.score_from) and isnan(part.score_to)):

@@ -70,7 +70,10 @@ def cautions(plan: GuidedAudit, config: Config) -> Iterator[str]:
         if not len(bands.edges):
             why = "have scores too much alike to rank" if bands.scored else "have no scores"
             yield f"The passes{whose} {why}, so their audit is even."
-        elif not bands.steady:
+        elif config.source.score_is:
+            ends = formats.listed([f"{100 * (1 - edge):.10g}%" for edge in bands.edges])
+            yield f"A score here is one minus the confidence. The bands{whose} end at a confidence of {ends}."
+        if len(bands.edges) and not bands.steady:
             yield f"The scores{whose} are new or have moved, so the edges may change in the next days."
     yield from _on_results(config, [plan.watched.line])
 

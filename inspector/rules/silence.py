@@ -6,10 +6,10 @@ from datetime import timedelta
 
 import numpy as np
 
-from inspector.core.arrays import Flags, Floats, Ints
+from inspector.core.arrays import Flags, Floats, Ints, to_seconds
 from inspector.core.evidence import MissingChecks, NoData, NoTruth, TruthCheck
 from inspector.core.finding import Finding
-from inspector.rules.record import DAY, Record, Timeline, first, group_starts, running_sum, sum_before, to_seconds
+from inspector.rules.record import DAY, Record, Timeline, first, group_starts, running_sum, sum_before
 
 # Every number here is a judgement unless it says otherwise; benchmarks/early_warnings.py checks them together.
 HABIT_MEMORY = 400 * DAY

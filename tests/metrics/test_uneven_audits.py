@@ -75,6 +75,7 @@ def test_passes_with_no_chance_of_an_audit_make_recall_an_upper_bound(chance, na
     table = figures(audits.audited(rng, rows, chance(rows)))
     assert table[["status", "recall_low"]].iloc[0].tolist() == ["upper bound", 0]
     assert table["recall"].item() > true_recall(rows)
+    assert table["fpr"].item() == pytest.approx(rows["verdict"][rows["actual"] == 0].mean(), rel=0.02)
     assert named in table.attrs["notes"][0]
 
 
@@ -87,6 +88,36 @@ def test_a_lot_that_was_checked_in_full_is_exact_and_changes_no_other_weight():
     assert own[["estimated_escapes", "recall"]].tolist() == pytest.approx([21, 0.3])
     others = figures(table[~lot])["estimated_escapes"].item()
     assert figures(table)["estimated_escapes"].item() == pytest.approx(others + 21)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_an_audit_of_whole_lots_gives_the_false_call_rate(seed):
+    rng, rows = made(seed, defect_rate=0.01, bad_lots=0.1)
+    ours = figures(audits.audited(rng, rows, audits.whole_lots(rng, rows)))
+    assert ours["fpr"].item() == pytest.approx(rows["verdict"][rows["actual"] == 0].mean(), rel=0.05)
+
+
+def test_a_guided_audit_within_one_lot_a_shift_is_weighed_by_both():
+    rng, rows = made(days=20)
+    ours = figures(audits.audited(rng, rows, audits.whole_lots(rng, rows) * audits.guided(rows, 0.1))).iloc[0]
+    assert ours["recall"] == pytest.approx(true_recall(rows), abs=0.04)
+
+
+def test_lots_that_are_never_drawn_from_one_product_make_recall_an_upper_bound():
+    rng, rows = made(days=20)
+    product = np.where(rows["batch"] % 3 == 0, "B", "A")
+    drawn = audits.whole_lots(rng, rows[product == "A"]).reindex(rows.index, fill_value=False)
+    table = figures(audits.audited(rng, rows, drawn).assign(product=product))
+    assert table["status"].item() == "upper bound"
+    assert "product" in table.attrs["notes"][0]
+    assert "(33% of passes)" in table.attrs["notes"][0]
+
+
+def test_a_part_that_went_unaudited_long_ago_is_no_longer_awaited():
+    rng, rows = made(days=20)
+    skipped = (rows["model"] == "v2") & rows["shift_number"].between(9, 20)
+    by_day = figures(audits.audited(rng, rows, 0.1 * ~skipped), ["day"])
+    assert by_day["status"].tolist() == ["measured"] * 3 + ["upper bound"] * 4 + ["measured"] * 13
 
 
 def test_unmarked_sorts_that_finds_set_off_withhold_recall_and_marked_ones_do_not():
