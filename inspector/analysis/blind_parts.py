@@ -27,15 +27,15 @@ class BlindPart(NamedTuple):
     without: Mapping[str, tuple[str, ...]]
     # Whether it lies outside the lots that were checked harder.
     other_lots: bool
-    # Of the passes of the shifts that have it.
-    share: float
+    # Of the passes of the shifts that have it. None where the audit takes lots, since only those were counted.
+    share: float | None
 
 
 def blind_parts(snapshot: Snapshot, tallies: pd.DataFrame) -> list[BlindPart]:
     """Those of some weighed tallies, the largest first. A station's are those of its newest shifts that have any."""
     blind = tallies[tallies["unaudited_part"] & ~tallies["part_awaited"]]
     newest = {parts[0].watched: parts for parts in _by_design(snapshot, blind) if parts}
-    return sorted((part for parts in newest.values() for part in parts), key=lambda part: -part.share)
+    return sorted((part for parts in newest.values() for part in parts), key=lambda part: -(part.share or 0))
 
 
 def _by_design(snapshot: Snapshot, blind: pd.DataFrame) -> Iterator[list[BlindPart]]:
@@ -59,4 +59,13 @@ def _part(snapshot: Snapshot, design: AuditDesign, stratum: Stratum, share: floa
     only = {names[key]: value for key, value in stratum.only.items() if key != HEAVY_LOT}
     without = {names[key]: values for key, values in stratum.without.items() if key in names.keys() - stratum.only}
     other_lots = bool(design.lots.sorted) or HEAVY_LOT in {*stratum.only, *stratum.without}
-    return BlindPart(watched, low, high, stratum.high <= LOWEST_SCORE, only, without, other_lots, share)
+    return BlindPart(
+        watched,
+        low,
+        high,
+        stratum.high <= LOWEST_SCORE,
+        only,
+        without,
+        other_lots,
+        None if design.lots.weights else share,
+    )

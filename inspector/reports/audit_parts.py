@@ -33,7 +33,7 @@ def _passes(part: BlindPart, with_place: bool) -> str:
         words.append("with no score")
     elif not (isnan(part.score_from) and isnan(part.score_to)):
         words.append(f"that score {score_range(part.score_from, part.score_to)}")
-    return f"{' '.join(words)} ({percent(part.share)} of passes)"
+    return " ".join([*words, f"({percent(part.share)} of passes)"] if part.share else words)
 
 
 def score_range(score_from: float, score_to: float) -> str:

@@ -109,8 +109,7 @@ def test_lots_that_are_never_drawn_from_one_product_make_recall_an_upper_bound()
     drawn = audits.whole_lots(rng, rows[product == "A"]).reindex(rows.index, fill_value=False)
     table = figures(audits.audited(rng, rows, drawn).assign(product=product))
     assert table["status"].item() == "upper bound"
-    assert "product" in table.attrs["notes"][0]
-    assert "(33% of passes)" in table.attrs["notes"][0]
+    assert "none of the passes of any product but A." in table.attrs["notes"][0]
 
 
 def test_a_part_that_went_unaudited_long_ago_is_no_longer_awaited():
