@@ -25,6 +25,13 @@ def drifting(stage, by):
     return ScoredLine({0: stage} | {90 + 5 * step: stage.but(drift=by * (step + 1) / 6) for step in range(6)})
 
 
+def sorting(usual, sort):
+    """Three days are sorted in each quarter."""
+    return ScoredLine(
+        {0: usual} | {start + 9 * over: (sort, usual)[over] for start in range(90, 1_185, 270) for over in (0, 1)}
+    )
+
+
 def squashed(scores):
     return ndtr(scores - CUT)
 
@@ -69,6 +76,8 @@ CALM = {
     "guided to even, and a tenth always hid": switch(HIDING, HIDING.but(audit="even")),
     "20% even to borderline": switch(EVEN.but(share=0.2), Stage(audit="borderline")),
     "only borderline to guided, and a tenth always hid": switch(HIDING.but(audit="only borderline"), HIDING),
+    "a hold list is sorted in full": sorting(USUAL, EVEN.but(share=1)),
+    "the top of a hold list is sorted": sorting(EVEN, Stage(audit="borderline")),
     "good units drift up by 0.5": drifting(USUAL, 0.5),
     "good units drift down by 0.5": drifting(USUAL, -0.5),
     "good units drift down by 1": drifting(USUAL, -1),
