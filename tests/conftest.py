@@ -46,6 +46,13 @@ def without_shift_metrics(monkeypatch):
     monkeypatch.setattr("inspector.job.refresh_shift_metrics", lambda *_: None)
 
 
+@pytest.fixture
+def read_as_a_large_source(request, monkeypatch):
+    """In a slow test, each night reads only the days that are due. Reading all of a year every night takes minutes."""
+    if request.node.get_closest_marker("slow"):
+        monkeypatch.setattr("inspector.intake.plan.SMALL_SOURCE_ROWS", 0)
+
+
 @pytest.fixture(scope="session")
 def demo(tmp_path_factory):
     """The plant that `inspector demo` leaves at `DEMO_NOW`, and what the command printed. Copy it to change it."""

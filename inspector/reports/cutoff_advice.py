@@ -110,6 +110,8 @@ def for_recall(words: CutoffWords, regime: Regime, recall: float, choice: Choice
     needed = defects_to_prove(recall)
     limit = f"It takes at least {needed:,}, and more under a partial audit." if needed else "No number can prove that."
     doubt = f"true recall there could be as low as {percent(choice.best.recall_low)}"
+    if needed and regime.defects >= needed:
+        return [*said, f"{basis(regime)} Too few passes are audited for any cut-off to be sure of {wanted}: {doubt}."]
     return [*said, f"{basis(regime)} That is too few for any cut-off to be sure of {wanted}: {doubt}. {limit}"]
 
 

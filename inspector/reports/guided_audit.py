@@ -120,7 +120,7 @@ def notes_on_picks(picks: Picks, config: Config) -> list[str]:
 
 def guided_section(plan: GuidedAudit, config: Config, keeps_advice: bool) -> Section:
     """`keeps_advice` says that the plan holds the random audit that the page has just asked for."""
-    lead = f"To see a fall sooner, {_what_to_audit(plan)}, by these bands."
+    lead = f"To see a fall soonest, {_what_to_audit(plan)}, by these bands."
     notes = [*["The lowest band keeps the random audit that is asked for above."] * keeps_advice]
     notes += [" ".join(forecast(plan)), *cautions(plan, config)]
     if config.source.columns.unit:

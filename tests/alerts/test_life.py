@@ -174,6 +174,7 @@ def test_the_real_regression_opens_one_alert_that_names_the_model(plant, real_da
 @pytest.mark.parametrize(
     ("scale", "nights_apart"), [(1, 4), *(pytest.param(scale, 1, marks=pytest.mark.slow) for scale in (1, 7))]
 )
+@pytest.mark.usefixtures("read_as_a_large_source")
 def test_one_run_gives_the_same_alerts_as_nightly_runs(plant, scale, nights_apart):
     chapters = ((16 * scale, 0.97), (4 * scale, 0.7), (20 * scale, 0.97), (2 * scale, 0), (10 * scale + 1, 0.8))
     steady = simulate(52 * scale + 1, ("L2",), units=60, recall=0.95)

@@ -172,6 +172,7 @@ def test_a_changed_schedule_takes_effect_without_a_restart(bare):
         pytest.param("2026-01-05", "2026-07-13", "2027-01-05", marks=pytest.mark.slow),
     ],
 )
+@pytest.mark.usefixtures("read_as_a_large_source")
 def test_nights_with_clock_changes_and_an_outage_give_one_report_for_each_production_day(
     machine, web, first, outage, last
 ):
