@@ -83,7 +83,7 @@ def weigh_by_designs(weighed: pd.DataFrame, designs: Sequence[AuditDesign], newe
         uneven[rows] = ((cells.weights > 0).sum(axis=1) > 1)[shift]
         # Rejects too, since a defect like them may have escaped there.
         blind[rows] = (cells.no_chance[shift] & inside).any(axis=1)
-        in_blind_shift[rows], awaited[rows] = cells.no_chance.any(axis=1)[shift], cells.awaited[shift]
+        in_blind_shift[rows], awaited[rows] = cells.no_chance[shift].any(axis=1), cells.awaited[shift]
     facts = {"uneven": uneven, "unaudited_part": blind, "in_blind_shift": in_blind_shift, "part_awaited": awaited}
     weight = (weight * of_lots * scale).clip(1)
     return weighed.assign(pass_weight=weight, lot_scale=scale, clustering=clustering, **facts)
