@@ -29,7 +29,7 @@ _STRAY = 0.1
 
 
 @dataclass(frozen=True)
-class Bands:
+class PlanBands:
     """From the cut-off down."""
 
     model: str
@@ -65,7 +65,7 @@ class Bands:
         return still_fit(self.counts, self.count(sample)) if len(self.edges) else not len(band_edges(_scores(sample)))
 
 
-def bands_in_force(outputs: Sequence[Output], wanted: Iterable[Output], scale: ScoreScale) -> list[Bands]:
+def bands_in_force(outputs: Sequence[Output], wanted: Iterable[Output], scale: ScoreScale) -> list[PlanBands]:
     """The bands for each of `wanted`, given all the `outputs` of their line or station in order of time."""
     models, products = defaultdict(list), defaultdict(list)
     for one in outputs:
@@ -73,12 +73,12 @@ def bands_in_force(outputs: Sequence[Output], wanted: Iterable[Output], scale: S
         products[one.model, one.product].append(one)
 
     @cache
-    def learnt(sample: tuple[Output, ...], product: str | None) -> Bands:
+    def learnt(sample: tuple[Output, ...], product: str | None) -> PlanBands:
         scores = _scores(sample)
-        bands = Bands(sample[0].model, product, scale, band_edges(scores), np.empty(0), len(scores) > 0)
+        bands = PlanBands(sample[0].model, product, scale, band_edges(scores), np.empty(0), len(scores) > 0)
         return replace(bands, counts=bands.count(sample))
 
-    def in_force(at: Output) -> Bands:
+    def in_force(at: Output) -> PlanBands:
         own = _before(products[at.model, at.product], at.start)
         latest = _sample(reversed(own))
         name = at.product if any(model == at.model and other != at.product for model, other in products) else None

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from inspector.analysis.audit_bands import Bands, bands_in_force, in_use, passes_a_shift
+from inspector.analysis.audit_bands import PlanBands, bands_in_force, in_use, passes_a_shift
 from inspector.analysis.shift_scores import StoredOutputs
 from inspector.analysis.snapshot import Slice, Snapshot
 from inspector.analysis.subject_tallies import SubjectTallies, subject_of
@@ -48,7 +48,7 @@ class Band(NamedTuple):
 @dataclass(frozen=True)
 class GuidedAudit:
     watched: Watched
-    bands: Sequence[Bands]
+    bands: Sequence[PlanBands]
     passes_a_shift: float
     shifts_a_day: float
     question: AuditQuestion
