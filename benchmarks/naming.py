@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from inspector.metrics.comparison import Counts, worse_than_rest
+from inspector.metrics.comparison import ErrorCounts, worse_than_rest
 from inspector.metrics.intervals import Estimate
 
 RECALL = 0.85
@@ -40,7 +40,9 @@ def naming(case: Case, trials: int) -> float:
         escapes = Estimate((seen / shares).sum(axis=0), (seen / shares**2).sum(axis=0), 1 / rest)
         caught, known = rng.poisson(defects * RECALL).astype(float), seen.sum(axis=0).astype(float)
         catches = Estimate(caught, caught, ones)
-        named += worse_than_rest(Counts(escapes, catches), Counts(Estimate(known, known, ones), catches)).any()
+        named += worse_than_rest(
+            ErrorCounts(escapes, catches), ErrorCounts(Estimate(known, known, ones), catches)
+        ).any()
     return named / trials
 
 

@@ -11,7 +11,7 @@ from inspector.analysis.keyed_figures import GroupFigures
 from inspector.core.arrays import Floats
 from inspector.core.codes import RecallStatus
 from inspector.core.figures import Rate, RateName
-from inspector.metrics.comparison import Counts, under_the_best, worse_than_rest
+from inspector.metrics.comparison import ErrorCounts, under_the_best, worse_than_rest
 from inspector.metrics.intervals import Estimate
 
 
@@ -56,11 +56,11 @@ def difference(rate: RateName, groups: Sequence[GroupFigures]) -> Difference | N
     tp, fp = (_estimate(groups, cell, "next_reject") for cell in ("tp", "fp"))
     fn, tn = (_estimate(groups, cell, "next_pass") for cell in ("fn", "tn"))
     if rate == "fpr":
-        part, other, worse = fp, tn, worse_than_rest(Counts(fp, tn))
+        part, other, worse = fp, tn, worse_than_rest(ErrorCounts(fp, tn))
     else:
         escapes, caught, ones = _each(groups, "fn"), np.maximum(_each(groups, "tp"), tp.total), np.ones(len(groups))
-        known = Counts(Estimate(escapes, escapes, ones), Estimate(caught, caught * tp.next_weight, tp.next_weight))
-        part, other, worse = tp, fn, worse_than_rest(Counts(fn, tp), known)
+        known = ErrorCounts(Estimate(escapes, escapes, ones), Estimate(caught, caught * tp.next_weight, tp.next_weight))
+        part, other, worse = tp, fn, worse_than_rest(ErrorCounts(fn, tp), known)
     rest_rate = float(part.total[~worse].sum() / (part.total + other.total)[~worse].sum())
     # The test weighs the rest by its audits, and a page must not name a group whose figure reads no worse.
     worse &= (_each(groups, rate) - rest_rate) * (1 if rate == "fpr" else -1) > 0

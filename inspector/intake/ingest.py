@@ -19,7 +19,7 @@ from inspector.history.tally_settings import TallySettings, load_tally_settings,
 from inspector.intake import guards, plan, whole_days
 from inspector.intake.loss import FEW
 from inspector.intake.pull import Progress, Pull, pull
-from inspector.intake.recount import Outcome, Recount, shift_by_shift
+from inspector.intake.recount import DayOutcome, Recount, shift_by_shift
 from inspector.intake.store import store_days, tell_of_losses
 from inspector.shifts import Calendar, calendar_of, to_micros
 from inspector.source.column_map import wanted_fields
@@ -165,7 +165,7 @@ def _unchanged_days(
 
 def _outcomes(
     history: History, pulled: Pull, stored: Mapping[date, StoredDay], settings: TallySettings, scope: ReadOptions
-) -> dict[date, Outcome]:
+) -> dict[date, DayOutcome]:
     """What to store of each stored day that was read."""
     read = stored.keys() - pulled.skipped
     alike = {day for day in read if stored[day].settings == settings.digest}
@@ -177,11 +177,11 @@ def _outcomes(
 
 
 def _may_have_moved(
-    stored: Mapping[date, StoredDay], pulled: Pull, outcomes: Mapping[date, Outcome], recent: date
+    stored: Mapping[date, StoredDay], pulled: Pull, outcomes: Mapping[date, DayOutcome], recent: date
 ) -> bool:
     """Whether rows have come or gone that the days not read tonight might account for."""
 
-    def has_lost(day: date, own: Outcome) -> bool:
+    def has_lost(day: date, own: DayOutcome) -> bool:
         fewer = stored[day].source_rows - (seen.rows if (seen := pulled.census.days.get(day)) else 0)
         newly_held = own.state is DayState.HELD and (fewer > 0 or stored[day].state is not DayState.HELD)
         return newly_held or own.let_go[0] > (0 if day < recent else FEW)

@@ -24,7 +24,7 @@ from inspector.source.census import DayCount, SetAsideKey
 
 
 @dataclass(frozen=True)
-class Outcome:
+class DayOutcome:
     """What to store of a day. One that is not current keeps what is stored, unless it has been put together anew."""
 
     state: DayState
@@ -68,11 +68,11 @@ def source_digest(tallies: str, aside: Mapping[SetAsideKey, int]) -> str:
     return digest_of([tallies, sorted(aside.items())])
 
 
-def shift_by_shift(recount: Recount, days: Collection[date]) -> dict[date, Outcome]:
+def shift_by_shift(recount: Recount, days: Collection[date]) -> dict[date, DayOutcome]:
     """The outcome for each of these stored days, which were read tonight under the settings that they were cut with."""
-    outcomes = {day: Outcome(recount.stored[day].state, recount.stored[day].losses) for day in days}
+    outcomes = {day: DayOutcome(recount.stored[day].state, recount.stored[day].losses) for day in days}
     places, gone = _compare(recount, days)
-    outcomes |= dict.fromkeys(gone, Outcome(DayState.PURGED))
+    outcomes |= dict.fromkeys(gone, DayOutcome(DayState.PURGED))
     if not (places := {day: place for day, place in places.items() if day in days}):
         return outcomes
     spool, start = recount.pulled.spool, recount.source_start
@@ -174,7 +174,7 @@ def _judge(
     change: DayChange,
     in_a_purge: Collection[tuple[date, str, str, str]],
     start: int | None,
-) -> Outcome:
+) -> DayOutcome:
     stored, rebuild, pulled = recount.stored[day], recount.rebuilding(day), recount.pulled
     earlier = {one[:3]: one for one in (stored.losses.shifts if stored.losses else ())}
     aside, aside_now = stored_days.load_set_aside(recount.connection, day), recount.aside[day]
@@ -209,7 +209,7 @@ def _judge(
             let_go = [let_go[0] + rows, let_go[1] + labels]
 
     losses = Losses(source_digest(pulled.digest(day), aside_now), tuple(shifts)) if shifts else None
-    outcome = Outcome(DayState.CURRENT, losses, let_go=(let_go[0], let_go[1]))
+    outcome = DayOutcome(DayState.CURRENT, losses, let_go=(let_go[0], let_go[1]))
     if not (kept := [one for one in shifts if one.state is not DayState.CURRENT]):
         return outcome
     keys = {one[:3] for one in kept}

@@ -11,7 +11,7 @@ from inspector.history import days as stored_days
 from inspector.history.days import DayState, StoredDay
 from inspector.history.log import Event, log_event, login_name
 from inspector.intake.pull import Pull
-from inspector.intake.recount import Outcome, source_digest
+from inspector.intake.recount import DayOutcome, source_digest
 from inspector.text.formats import count
 
 log = logging.getLogger(__name__)
@@ -21,7 +21,7 @@ def store_days(
     connection: sa.Connection,
     pulled: Pull,
     stored: Mapping[date, StoredDay],
-    outcomes: Mapping[date, Outcome],
+    outcomes: Mapping[date, DayOutcome],
     settings: str,
     now: datetime,
 ) -> list[date]:
@@ -30,7 +30,7 @@ def store_days(
     stored_days.replace_set_aside(connection, None, aside[None])
     for day in sorted(outcomes.keys() | pulled.census.days.keys()):
         before, seen = stored.get(day), pulled.census.days.get(day)
-        outcome = outcomes.get(day, Outcome(DayState.CURRENT))
+        outcome = outcomes.get(day, DayOutcome(DayState.CURRENT))
         rows, labels = (seen.rows, seen.labels) if seen else (0, 0)
         if outcome.joined:
             place, own_aside, counted = outcome.joined
@@ -61,13 +61,13 @@ def store_days(
     return changed
 
 
-def tell_of_losses(stored: Mapping[date, StoredDay], outcomes: Mapping[date, Outcome]) -> None:
+def tell_of_losses(stored: Mapping[date, StoredDay], outcomes: Mapping[date, DayOutcome]) -> None:
     """Logs the losses that open no alert."""
 
     def span(days: list[date]) -> str:
         return f"{len(days)} day(s), {min(days)} to {max(days)}" if len(days) > 1 else str(days[0])
 
-    def purged_more(day: date, own: Outcome) -> bool:
+    def purged_more(day: date, own: DayOutcome) -> bool:
         now = replace(stored[day], state=own.state, losses=own.losses).shifts_that_are(DayState.PURGED)
         return bool(now) and now != stored[day].shifts_that_are(DayState.PURGED)
 

@@ -11,7 +11,7 @@ from inspector.history.days import DayState, Losses, ShiftLoss, StoredDay
 from inspector.history.tally_settings import TallySettings
 from inspector.intake.changes import passed_serials, truths_now
 from inspector.intake.loss import FEW, Lost, Rebuild, state_after
-from inspector.intake.recount import Outcome, Recount
+from inspector.intake.recount import DayOutcome, Recount
 from inspector.intake.units import escapes_of
 from inspector.shifts import ONE_DAY, from_micros, to_micros
 from inspector.source.census import DayCount
@@ -19,7 +19,7 @@ from inspector.source.census import DayCount
 _NOTHING = DayCount(0, 0, 0, 0)
 
 
-def by_their_counts(recount: Recount, days: Collection[date]) -> dict[date, Outcome]:
+def by_their_counts(recount: Recount, days: Collection[date]) -> dict[date, DayOutcome]:
     """The outcome for each of these days, of which an unchanged source gives as many rows and labels as before."""
     seen, start = recount.pulled.census.days, recount.source_start
     lost = {day: _lost(recount, day) for day in sorted(days)}
@@ -34,7 +34,7 @@ def by_their_counts(recount: Recount, days: Collection[date]) -> dict[date, Outc
         is_purge = day in eaten or (rebuild is Rebuild.PLAIN and emptied)
         state = state_after(replace(own, before_first_row=is_early, in_a_purge=is_purge), stored.state, rebuild)
         if state is DayState.CURRENT:
-            outcomes[day] = Outcome(state, let_go=(own.rows, own.labels) if rebuild is Rebuild.NO else (0, 0))
+            outcomes[day] = DayOutcome(state, let_go=(own.rows, own.labels) if rebuild is Rebuild.NO else (0, 0))
         else:
             whole = Losses("", (ShiftLoss("", "", "", state, own.rows, own.labels, own.defects),))
             losses = (stored.losses or whole) if state is stored.state else whole
@@ -44,14 +44,14 @@ def by_their_counts(recount: Recount, days: Collection[date]) -> dict[date, Outc
     return outcomes
 
 
-def _kept(recount: Recount, day: date, state: DayState, losses: Losses | None, new_labels: int = 0) -> Outcome:
+def _kept(recount: Recount, day: date, state: DayState, losses: Losses | None, new_labels: int = 0) -> DayOutcome:
     """The outcome of a day that stays as it is stored, with a count of what the source has beyond it."""
     if escapes := _unknown_escapes(recount, day):
         losses = losses or Losses("", (ShiftLoss("", "", "", state),))
     if losses:
         first, *others = losses.shifts
         losses = losses._replace(shifts=(first._replace(uncounted_escapes=escapes), *others))
-    return Outcome(state, losses, ignored=max(new_labels, escapes))
+    return DayOutcome(state, losses, ignored=max(new_labels, escapes))
 
 
 def _unknown_escapes(recount: Recount, day: date) -> int:
@@ -75,7 +75,7 @@ def _lost(recount: Recount, day: date) -> Lost:
     return Lost(rows, max(labels, escapes), escapes, is_much=max(rows, labels) > allowed)
 
 
-def under_new_reading(recount: Recount, before: TallySettings, after: TallySettings) -> dict[date, Outcome]:
+def under_new_reading(recount: Recount, before: TallySettings, after: TallySettings) -> dict[date, DayOutcome]:
     """What to store of each day, under settings that give it other rows or labels than before."""
     stored, seen = recount.stored, recount.pulled.census.days
     start = min((count.first for count in seen.values()), default=None)
@@ -83,7 +83,7 @@ def under_new_reading(recount: Recount, before: TallySettings, after: TallySetti
         start = to_micros(after.as_read_under(before, from_micros(start)))
     states = states_under_new_reading(stored, seen, start, before.selects_the_same_rows(after))
     return {
-        day: Outcome(state) if state is DayState.CURRENT else _kept(recount, day, state, stored[day].losses)
+        day: DayOutcome(state) if state is DayState.CURRENT else _kept(recount, day, state, stored[day].losses)
         for day, state in states.items()
     }
 

@@ -20,14 +20,14 @@ _RISK_SHARES = (0.7, 0.1, 0.1, 0.1)
 _HALVINGS = 40
 
 
-class Counts(NamedTuple):
+class ErrorCounts(NamedTuple):
     """For each group: the wrong units, such as escapes, and the right ones of their class, such as catches."""
 
     wrong: Estimate
     right: Estimate
 
 
-def worse_than_rest(counts: Counts, known: Counts | None = None) -> Flags:
+def worse_than_rest(counts: ErrorCounts, known: ErrorCounts | None = None) -> Flags:
     """Which groups have a higher share of wrong units than those that are not named.
 
     `known` holds what was seen of the same units without weights, in or outside a sample: the least that is wrong.
@@ -48,7 +48,7 @@ def worse_than_rest(counts: Counts, known: Counts | None = None) -> Flags:
             rests.append(np.broadcast_to(others.clip(0), (4, len(own))))
             bars.append(np.full(len(own), RISK * share / (together * comb(len(left), together))))
         group, sums = np.concatenate(tried), np.hstack(rests)
-        rest = Counts(*(Estimate(total, squares, np.ones(len(group))) for total, squares in (sums[:2], sums[2:])))
+        rest = ErrorCounts(*(Estimate(total, squares, np.ones(len(group))) for total, squares in (sums[:2], sums[2:])))
         chances = [chance_of_excess(_taken(one, group), rest) for one in (counts, known) if one]
         if not (found := np.min(chances, axis=0) < np.concatenate(bars)).any():
             break
@@ -59,11 +59,11 @@ def worse_than_rest(counts: Counts, known: Counts | None = None) -> Flags:
     return named
 
 
-def _taken(counts: Counts, at: np.ndarray) -> Counts:
-    return Counts(*(Estimate(one.total[at], one.squares[at], one.next_weight[at]) for one in counts))
+def _taken(counts: ErrorCounts, at: np.ndarray) -> ErrorCounts:
+    return ErrorCounts(*(Estimate(one.total[at], one.squares[at], one.next_weight[at]) for one in counts))
 
 
-def chance_of_excess(group: Counts, rest: Counts) -> Floats:
+def chance_of_excess(group: ErrorCounts, rest: ErrorCounts) -> Floats:
     """The one-sided p-value of the group's excess of wrong units. 1 where there is plainly none.
 
     Each count is a gamma variable, as in `share_interval`. With equal weights this is Fisher's exact test (Altham,

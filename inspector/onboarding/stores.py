@@ -13,7 +13,7 @@ from inspector.core.urls import database_file
 from inspector.history.database import history_url, migrations_for, stored_revision
 from inspector.history.results import load_result_notes
 from inspector.history.schema import REVISION, scores, shift_metrics
-from inspector.intake.results.records import Finding
+from inspector.intake.results.records import ResultWords
 from inspector.onboarding.trial import RawRows
 from inspector.source import sql
 from inspector.source.column_map import CLOCK, match_fields, plain_name
@@ -50,7 +50,7 @@ def history_state(config: Config) -> HistoryState:
     except sa.exc.SQLAlchemyError as error:
         raise InspectorError(f"The history cannot be read: {first_line(error)}. Check `history`.") from None
     state = {None: "is empty so far", REVISION: "is up to date"}.get(revision, "will be upgraded by the next run")
-    types = frozenset(Finding(*finding).defect_type for finding in findings) - {""}
+    types = frozenset(ResultWords(*finding).defect_type for finding in findings) - {""}
     return HistoryState(f"{path or f'The database {url.database}'} {state}.", revision is None, lines, types)
 
 

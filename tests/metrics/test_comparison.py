@@ -5,14 +5,14 @@ import pytest
 from scipy.stats import fisher_exact
 
 from benchmarks.naming import CASES, naming
-from inspector.metrics.comparison import RISK, Counts, chance_of_excess, worse_than_rest
+from inspector.metrics.comparison import RISK, ErrorCounts, chance_of_excess, worse_than_rest
 from inspector.metrics.intervals import Estimate
 
 
 def counts(wrong, right, weight=1):
     """Each wrong unit seen stands for `weight`."""
     wrong, right, weight = (part.astype(float) for part in np.broadcast_arrays(wrong, right, weight))
-    return Counts(Estimate(wrong * weight, wrong * weight**2, weight), Estimate(right, right, np.ones(len(right))))
+    return ErrorCounts(Estimate(wrong * weight, wrong * weight**2, weight), Estimate(right, right, np.ones(len(right))))
 
 
 @pytest.mark.parametrize("weight", [1, 50])

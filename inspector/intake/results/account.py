@@ -13,7 +13,7 @@ from inspector.config import Config
 from inspector.core.arrays import Flags
 from inspector.core.codes import DEFECT
 from inspector.core.evidence import JoinedResults, Unjoined
-from inspector.intake.results.records import DAY_ZERO, Finding, Records, number_of
+from inspector.intake.results.records import DAY_ZERO, Records, ResultWords, number_of
 from inspector.shifts import to_micros
 from inspector.source.times import BLANK, SECOND
 from inspector.source.values import vocabulary
@@ -27,7 +27,7 @@ _EXAMPLES = 3
 _DIGITS_ALIKE = bytes.maketrans(b"123456789", b"0" * 9)
 
 
-class Outcome(IntEnum):
+class JoinOutcome(IntEnum):
     JOINED = 0
     AMBIGUOUS = 1
     UNMATCHED = 2
@@ -68,14 +68,14 @@ class Reach:
 
 
 class Account:
-    def __init__(self, config: Config, findings: Sequence[Finding], now: datetime) -> None:
+    def __init__(self, config: Config, findings: Sequence[ResultWords], now: datetime) -> None:
         self.config, self.findings, self.now = config, findings, now
         self._names = list(dict.fromkeys([*config.source.results, *(finding.origin for finding in findings)]))
         self._entry = np.array([self._names.index(finding.origin) for finding in findings], int)
         meaning = vocabulary(config.source.values.truth).meaning
         self.is_defect = np.array([meaning(finding.truth) == DEFECT for finding in findings], bool)
         # By whether they are recent, outcome and finding.
-        self._counts = np.zeros((2, len(Outcome), len(findings)), np.int64)
+        self._counts = np.zeros((2, len(JoinOutcome), len(findings)), np.int64)
         self._examples: dict[tuple[int, int], list[tuple[bool, bool, str]]] = defaultdict(list)
         self._on_passes = np.zeros(len(findings), np.int64)
         self._delays = np.zeros(len(findings), np.int64)
@@ -86,12 +86,12 @@ class Account:
 
     def count(self, results: Records, outcomes: NDArray[np.int8]) -> None:
         since = min(self.config.first_recent_day(today := self.now.date()), today + -self.config.reports.window)
-        by_time = (results["time"] != BLANK) & (outcomes != Outcome.TOO_LATE)
+        by_time = (results["time"] != BLANK) & (outcomes != JoinOutcome.TOO_LATE)
         first_time = (since.toordinal() - datetime(1970, 1, 1).toordinal()) * _DAY
         recent = np.where(by_time, results["time"] >= first_time, results["seen"] >= since.toordinal() - DAY_ZERO)
-        cells = (recent * len(Outcome) + outcomes) * len(self.findings) + results["finding"]
+        cells = (recent * len(JoinOutcome) + outcomes) * len(self.findings) + results["finding"]
         self._counts += np.bincount(cells, minlength=self._counts.size).reshape(self._counts.shape)
-        for outcome in (Outcome.AMBIGUOUS, Outcome.UNMATCHED, Outcome.TOO_LATE):
+        for outcome in (JoinOutcome.AMBIGUOUS, JoinOutcome.UNMATCHED, JoinOutcome.TOO_LATE):
             rows = np.flatnonzero(outcomes == outcome)
             own, is_old = results[rows], ~recent[rows]
             entries, is_good = self._entry[own["finding"]], ~self.is_defect[own["finding"]]
@@ -121,8 +121,14 @@ class Account:
         waiting = np.where(dated, (latest > reach.complete_until) & (latest > due), above & is_fresh)
         waiting |= dated & (time > max(reach.latest.values(), default=0)) & above
         named = results["key"] > 0
-        choices = [Outcome.WITHDRAWN, Outcome.UNMATCHED, Outcome.TOO_LATE, Outcome.OLDER, Outcome.WAITING]
-        outcomes = np.select([results["gone"], ~named, too_late, older, waiting], choices, Outcome.UNMATCHED)
+        choices = [
+            JoinOutcome.WITHDRAWN,
+            JoinOutcome.UNMATCHED,
+            JoinOutcome.TOO_LATE,
+            JoinOutcome.OLDER,
+            JoinOutcome.WAITING,
+        ]
+        outcomes = np.select([results["gone"], ~named, too_late, older, waiting], choices, JoinOutcome.UNMATCHED)
         self.count(results, outcomes.astype(np.int8))
 
     @property
@@ -140,7 +146,7 @@ class Account:
             own = self._entry == (entry := self._names.index(name))
             results, defects = (counts[:, among].sum(axis=1).tolist() for among in (own, own & self.is_defect))
 
-            def unjoined(outcome: Outcome) -> Unjoined:
+            def unjoined(outcome: JoinOutcome) -> Unjoined:
                 ranked = sorted(self._examples[entry, outcome])
                 serials = dict.fromkeys(
                     serial for is_old, _, serial in ranked if serial and not (is_old and only_recent)
@@ -149,13 +155,13 @@ class Account:
 
             return JoinedResults(
                 name,
-                results[Outcome.JOINED],
-                unjoined(Outcome.AMBIGUOUS),
-                unjoined(Outcome.UNMATCHED),
-                unjoined(Outcome.TOO_LATE),
-                older=results[Outcome.OLDER],
-                waiting=results[Outcome.WAITING],
-                left_out=results[Outcome.LEFT_OUT],
+                results[JoinOutcome.JOINED],
+                unjoined(JoinOutcome.AMBIGUOUS),
+                unjoined(JoinOutcome.UNMATCHED),
+                unjoined(JoinOutcome.TOO_LATE),
+                older=results[JoinOutcome.OLDER],
+                waiting=results[JoinOutcome.WAITING],
+                left_out=results[JoinOutcome.LEFT_OUT],
                 only_finds=name in only_finds,
             )
 

@@ -15,7 +15,7 @@ from inspector.config.setting_types import one_of
 from inspector.core.arrays import Flags
 from inspector.core.arrow_text import as_text, coded_or_blank
 from inspector.core.codes import DEFECT, UNVERIFIED
-from inspector.intake.results.records import Finding, Records
+from inspector.intake.results.records import Records, ResultWords
 from inspector.source.times import BLANK
 from inspector.source.values import UNREADABLE, vocabulary
 
@@ -43,12 +43,12 @@ class Meanings:
     is_audit: Flags
 
     @classmethod
-    def of(cls, config: Config, findings: Sequence[Finding], only_finds: Collection[str]) -> "Meanings":
+    def of(cls, config: Config, findings: Sequence[ResultWords], only_finds: Collection[str]) -> "Meanings":
         audit, known = audit_names(config), vocabulary(config.source.values.truth)
         # Unless the config names the audit, it is whatever has no truth source.
         is_named = config.source.column_for("truth_source") or set(audit) - {""}
 
-        def source(finding: Finding) -> str:
+        def source(finding: ResultWords) -> str:
             entry = config.source.results.get(finding.origin)
             if finding.truth_source or (entry and entry.columns.truth_source):
                 return finding.truth_source

@@ -19,7 +19,7 @@ import pandas as pd
 
 from inspector.core.arrays import Flags, Ints
 from inspector.intake.results.keys import Keys, mixed
-from inspector.intake.results.records import DAY_ZERO, RESULT, Finding, Records, together, where
+from inspector.intake.results.records import DAY_ZERO, RESULT, Records, ResultWords, together, where
 from inspector.source.times import BLANK, SECOND
 
 _NEVER = np.iinfo(np.int64).max
@@ -51,7 +51,7 @@ def compare(stored: Records, read: Records) -> Compared:
 class Corrections:
     """Is first shown all results with `survey`, and then says which `stand`."""
 
-    findings: Sequence[Finding]
+    findings: Sequence[ResultWords]
     # The entries that the config still has.
     entries: Collection[str]
     # The entries that have just lost a result with nothing in its place, and for each entry the oldest that has stayed.

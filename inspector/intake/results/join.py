@@ -22,12 +22,20 @@ from inspector.history.database import History
 from inspector.history.days import DayState, load_days
 from inspector.history.packing import pack_table
 from inspector.intake.results import records as rec
-from inspector.intake.results.account import Account, Outcome
+from inspector.intake.results.account import Account, JoinOutcome
 from inspector.intake.results.applying import Labelled, Meanings
 from inspector.intake.results.corrections import Compared, Corrections, compare
 from inspector.intake.results.matching import Matches, match
 from inspector.intake.results.reading import ResultReader
-from inspector.intake.results.records import Finding, Groups, Records, key_groups, key_ranges, number_of, where
+from inspector.intake.results.records import (
+    RecordGroups,
+    Records,
+    ResultWords,
+    key_groups,
+    key_ranges,
+    number_of,
+    where,
+)
 from inspector.intake.results.serial_index import SerialIndex, inspections_of
 from inspector.intake.spool import Spool
 from inspector.shifts import ONE_DAY, Calendar, to_micros
@@ -59,7 +67,7 @@ class Join:
         self._forget_from = rec.DAYS if forget_from is None else max(number_of(forget_from), 0)
         self._spool = Spool(new_file())
         self.index = SerialIndex(history, config, self._spool)
-        self._read, self._stored = Groups(new_file(), rec.RESULT), Groups(new_file(), rec.RESULT)
+        self._read, self._stored = RecordGroups(new_file(), rec.RESULT), RecordGroups(new_file(), rec.RESULT)
         self._asked = np.zeros(2**_FLAG_BITS, bool)
         # The days that have had rows set aside since they were added.
         self.stale_days: set[date] = set()
@@ -68,7 +76,7 @@ class Join:
             self._notes, self._days = stored.load_result_notes(connection), load_days(connection)
             for table in stored.load_results(connection):
                 self._deal(rec.from_table(table, rec.RESULT), self._stored)
-        self._findings = [Finding(*finding) for finding in self._notes.findings]
+        self._findings = [ResultWords(*finding) for finding in self._notes.findings]
 
     @contextmanager
     def reading_results(self) -> Iterator[None]:
@@ -102,14 +110,14 @@ class Join:
 
     def resolve(self, read: Collection[date], skipped: Collection[date]) -> set[date]:
         """Joins every result. Returns the skipped days whose results have changed, which must be read after all."""
-        inspections = Groups(self._new_file(), rec.INSPECTION)
+        inspections = RecordGroups(self._new_file(), rec.INSPECTION)
         for records in self.index.days(skipped):
             records = where(records, self._asked[_flag_of(records)])
             inspections.add(records, key_groups(records))
-        self._joined, self._parts = Groups(self._new_file(), rec.JOINED), list[int]()
+        self._joined, self._parts = RecordGroups(self._new_file(), rec.JOINED), list[int]()
         self._account, self._changed = Account(self.config, self._findings, self.now), np.zeros(rec.DAYS, bool)
         self._unindexed, self._is_read = _flags(self._days.keys() - self.index.ends.keys()), _flags(read)
-        self._unmatched, self._is_dirty = Groups(self._new_file(), rec.RESULT), False
+        self._unmatched, self._is_dirty = RecordGroups(self._new_file(), rec.RESULT), False
 
         ranges = list(key_ranges(self._read, self._stored, inspections))
         corrections = Corrections(self._findings, self.config.source.results)
@@ -176,7 +184,7 @@ class Join:
         self.index.store(connection, states, self._today + -self.config.source.keep_serials)
         return self._account.summary()
 
-    def _deal(self, results: Records, into: Groups) -> None:
+    def _deal(self, results: Records, into: RecordGroups) -> None:
         self._asked[_flag_of(results)] = True
         into.add(results, key_groups(results))
 
@@ -209,9 +217,11 @@ class Join:
         joined = where(joined, self._is_read[days] & ~found["gone"])
         self._joined.add(joined, np.ascontiguousarray(joined["day"]))
 
-        choices = [Outcome.TOO_LATE, Outcome.JOINED, Outcome.AMBIGUOUS, Outcome.LEFT_OUT]
-        outcomes = np.select([too_late, new_last > 0, ambiguous, left_out], choices, Outcome.UNMATCHED).astype(np.int8)
-        unmatched = np.asarray(outcomes == Outcome.UNMATCHED)
+        choices = [JoinOutcome.TOO_LATE, JoinOutcome.JOINED, JoinOutcome.AMBIGUOUS, JoinOutcome.LEFT_OUT]
+        outcomes = np.select([too_late, new_last > 0, ambiguous, left_out], choices, JoinOutcome.UNMATCHED).astype(
+            np.int8
+        )
+        unmatched = np.asarray(outcomes == JoinOutcome.UNMATCHED)
         self._account.count(where(results, ~unmatched), outcomes[~unmatched])
         self._unmatched.add(results[unmatched], key_groups(results[unmatched]))
         return unmatched

@@ -19,7 +19,7 @@ from inspector.core.arrow_text import as_text, coded, combined, trimmed
 from inspector.core.codes import UNVERIFIED
 from inspector.core.errors import ConfigError, InspectorError
 from inspector.intake.results.keys import as_bytes, keys_of, name_codes
-from inspector.intake.results.records import RESULT, SERIAL_BYTES, Finding, Records, number_of, where
+from inspector.intake.results.records import RESULT, SERIAL_BYTES, Records, ResultWords, number_of, where
 from inspector.source import times
 from inspector.source.plant_database import Database
 from inspector.source.reader import read_ahead
@@ -37,10 +37,10 @@ class ResultReader:
     config: Config
     now: datetime
     # Those of earlier runs. New ones are added at the end, so that stored results keep their meaning.
-    findings: list[Finding]
+    findings: list[ResultWords]
     # The entries that earlier runs have read.
     known: Collection[str]
-    _places: dict[Finding, int] = field(default_factory=dict)
+    _places: dict[ResultWords, int] = field(default_factory=dict)
 
     def read(self) -> Iterator[Records]:
         """Every row that has a truth. One with no serial has the key 0."""
@@ -84,11 +84,11 @@ class ResultReader:
         member[kinds] = np.arange(len(kinds))
         said = {role: column.values.take(column.codes[member]).to_pylist() for role, column in words.items()}
         columns = [said.get(role, [""] * len(member)) for role in _WORDS]
-        findings = map(Finding, [name] * len(member), *columns, day_only[member].tolist())
+        findings = map(ResultWords, [name] * len(member), *columns, day_only[member].tolist())
         records["finding"] = np.array([self._place(finding) for finding in findings]).take(kinds)
         return where(records, words["truth"].map(vocabulary(source.values.truth).meaning, np.int8) != UNVERIFIED)
 
-    def _place(self, finding: Finding) -> int:
+    def _place(self, finding: ResultWords) -> int:
         if finding not in self._places:
             if len(self.findings) >= limits.FINDINGS:
                 raise ConfigError(

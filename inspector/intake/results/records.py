@@ -48,7 +48,7 @@ KEY_GROUPS = 1024
 ROWS_AT_ONCE = 120_000
 
 
-class Finding(NamedTuple):
+class ResultWords(NamedTuple):
     """What a result says, in its source's words. `origin` is the name of the entry of `truth_from`."""
 
     origin: str
@@ -87,7 +87,7 @@ def from_table(table: pa.Table, kind: np.dtype[Any]) -> Records:
 
 
 @dataclass
-class Groups:
+class RecordGroups:
     """Records by the number of their group: in memory up to a limit, and beyond it in a temporary file."""
 
     file: IO[bytes]
@@ -131,7 +131,7 @@ class Groups:
             self._saved.append((place, present, np.r_[0, sizes[present].cumsum()]))
 
 
-def key_ranges(*sides: Groups) -> Iterator[tuple[int, int]]:
+def key_ranges(*sides: RecordGroups) -> Iterator[tuple[int, int]]:
     """Ranges of groups of keys that cover them all, each with about as many records as are worked on at once."""
     filled = np.cumsum(sum(side.sizes(KEY_GROUPS) for side in sides)) // ROWS_AT_ONCE
     starts = np.flatnonzero(np.diff(filled, prepend=-1)).tolist()
