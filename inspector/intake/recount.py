@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 import sqlalchemy as sa
 
-from inspector.core.codes import DEFECT, UNVERIFIED
+from inspector.core.codes import DEFECT, UNVERIFIED, Reason
 from inspector.history import days as stored_days
 from inspector.history.days import DayState, Losses, ShiftLoss, StoredDay
 from inspector.history.packing import PackedDay
@@ -180,15 +180,19 @@ def _judge(
     aside, aside_now = stored_days.load_set_aside(recount.connection, day), recount.aside[day]
     newly_aside: Counter[tuple[str, str, str]] = Counter()
     for kind, rows in (aside_now - aside).items():
-        newly_aside[kind.line, kind.station, kind.shift] += rows
+        # Shadow rows come and go with the live ones, and stand in for none.
+        newly_aside[kind.line, kind.station, kind.shift] += rows * (kind.reason != Reason.SHADOW)
     seen = pulled.census.days.get(day)
     # A day with nothing, or no label, left may be all that remains of them: only `--from` gives that up.
     emptied = start is None or (seen.labels == 0 < stored.count.labels if seen else stored.state is DayState.PURGED)
 
     shifts, let_go = [], [0, 0]
     for key, own in _shift_sums(change, start if start and stored.count.first < start else 0).items():
-        # Rows that are now set aside are still in the source, and have an account of their own.
-        rows, labels, catches = (max(own[name] - newly_aside[key], 0) for name in ("rows", "labels", "catches"))
+        # Rows that are now set aside are still in the source, and have an account of their own. They explain no
+        # label that was lost from a row which still counts.
+        rows, labels, catches = (
+            own[name] - min(newly_aside[key], own[f"{name}_gone"]) for name in ("rows", "labels", "catches")
+        )
         rows, labels = max(rows, own["escape_rows"]), max(labels, own["escapes"])
         before = earlier.get(key, ShiftLoss(*key)) if rebuild is Rebuild.NO else ShiftLoss(*key)
         rows_before = max(before.rows_let_go - own["new_rows"], 0)
@@ -236,6 +240,7 @@ def _shift_sums(change: DayChange, source_start: int) -> dict[tuple[str, str, st
         "escape_rows": units["lost_row"] & units["escape"],
         "early": units["start"] < pd.Timestamp(source_start, unit="us", tz="UTC"),
     }
+    flags |= {f"{name}_gone": flags[name] & units["lost_row"] for name in ("rows", "labels", "catches")}
     was = units["truth"].reindex(source["partner"], fill_value=UNVERIFIED).to_numpy()
     gains = {"new_rows": source["partner"] == NOWHERE, "new_labels": (source["truth"] > was) & (was == UNVERIFIED)}
     sums = units[SHIFT].assign(**flags).groupby(SHIFT).sum()

@@ -198,3 +198,12 @@ def test_a_lost_catch_has_not_moved_because_a_new_unit_scores_the_same(plant):
     take_in(plant.load(rows[DAY < 4]), NOW)
     assert held(change(plant, rows[~lost])) == [2]
     assert plant.total()["tp"] == CATCH.sum()
+
+
+@pytest.mark.parametrize(("role", "row_is_lost"), [("shadow", True), ("shadow", False), ("master", False)])
+def test_a_row_that_is_newly_set_aside_does_not_hide_a_lost_catch(plant, role, row_is_lost):
+    rows, lost = ROWS.assign(role="live"), first(CATCH & (DAY == 2))
+    take_in(plant.load(rows, source={"shadow": {"role": "shadow"}, "exclude": {"role": "master"}}), NOW)
+    others = rows[~lost] if row_is_lost else labelled(lost, None, rows)
+    assert held(change(plant, pd.concat([others, rows[lost].assign(role=role, truth=None)]))) == [2]
+    assert plant.total()["tp"] == CATCH.sum()
