@@ -23,7 +23,7 @@ _IMPOSSIBLE_IF_UNEVEN = 2 / 3
 # A choice: even at a recall of 98%, this many catches with no escape happen under 2% of the time.
 _MANY_CATCHES = 200
 # Choices: verdicts were overwritten if this many contradict their score rightly, and hardly any unit says otherwise.
-_FEW_CORRECTIONS, _HARDLY_ANY = 5, 0.1
+FEW_CORRECTIONS, HARDLY_ANY = 5, 0.1
 # Choices: false calls get no label if at most this share of this many labelled rejects are good. Unless the config
 # says that only defects are recorded, this share of the rejects must also lack one.
 _STRAY_LABELS, _FEW_LABELS, _MANY_UNLABELLED = 0.01, 20, 0.2
@@ -146,6 +146,6 @@ def _overwritten(daily: pd.DataFrame) -> Flags:
     ):
         since = np.flatnonzero(corrected)
         for firsts, (changed, against) in _windows(daily, corrected, doubts):
-            for last in np.flatnonzero((changed >= _FEW_CORRECTIONS) & (against <= _HARDLY_ANY * changed)):
+            for last in np.flatnonzero((changed >= FEW_CORRECTIONS) & (against <= HARDLY_ANY * changed)):
                 biased[since[since.searchsorted(firsts[last])] : last + 1] = True
     return biased

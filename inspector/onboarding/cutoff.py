@@ -7,9 +7,8 @@ import numpy as np
 from inspector.core.arrays import Floats
 from inspector.core.codes import DEFECT, GOOD, UNVERIFIED
 from inspector.intake.score_clues import Classes
+from inspector.metrics.sampling import FEW_CORRECTIONS, HARDLY_ANY
 
-# Judgements, as for a stated `threshold`: so many verdicts look corrected, and hardly any unit says otherwise.
-_FEW_CORRECTIONS, _HARDLY_ANY = 5, 0.1
 # A judgement: a cut-off that explains fewer verdicts than this is not the one in use.
 _EXPLAINED = 0.8
 
@@ -42,8 +41,8 @@ def implied_cutoff(scores: Floats, rejected: Classes, truth: Classes) -> Cutoff 
     errors = (truth != UNVERIFIED) & (truth != rejects)
     # Where passes are never checked, no error has vanished: such rejects may have a second rule or cut-off behind them.
     overwritten = bool((truth[~rejects] != UNVERIFIED).any()) and any(
-        (corrected := (against & (truth == rejects) & own).sum()) >= _FEW_CORRECTIONS
-        and unexplained + (errors & ~own).sum() <= _HARDLY_ANY * corrected
+        (corrected := (against & (truth == rejects) & own).sum()) >= FEW_CORRECTIONS
+        and unexplained + (errors & ~own).sum() <= HARDLY_ANY * corrected
         for own in (rejects, ~rejects)
     )
     return Cutoff(cutoff, int(against.sum()), overwritten)
